@@ -1,0 +1,1 @@
+"""Commands: parse, call, print. Heavy imports stay inside the functions, so help is quick."""

@@ -1,0 +1,29 @@
+"""The ``bci-online`` command."""
+
+import sys
+
+import typer
+
+from bci_online.cli import decode, recordings, state, suggest
+from bci_online.cli.output import stderr
+from bci_online.errors import UserError
+
+app = typer.Typer(
+    help="A real-time SSVEP brain-computer interface that tunes itself to each person.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for commands in (decode, recordings, suggest):
+    app.add_typer(commands.app)
+app.add_typer(state.app, name="state")
+
+
+def main() -> None:
+    """Run a command, and end a user's mistake with its message alone."""
+    try:
+        app()
+    except (UserError, OSError) as error:
+        stderr.print(f"Error: {error}", style="red")
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""The DBN, SSVEP and state decoders, stopping and evaluation."""

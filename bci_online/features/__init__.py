@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: filters, entropy, asymmetry, smoothing and response measures."""

@@ -1,0 +1,1 @@
+"""Reading recordings, writing XDF and export."""

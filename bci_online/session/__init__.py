@@ -1,0 +1,1 @@
+"""The study file, the closed loop, the session folder and replay."""

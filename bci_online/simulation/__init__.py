@@ -1,0 +1,1 @@
+"""A virtual participant and amplifier."""

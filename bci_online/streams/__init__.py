@@ -1,0 +1,1 @@
+"""LSL in and out, the ring buffer, channel metadata and signal quality."""

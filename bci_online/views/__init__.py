@@ -1,0 +1,1 @@
+"""What people look at: terminal progress, the operator console and reports."""

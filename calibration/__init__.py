@@ -1,0 +1,1 @@
+"""Which interface to try next."""

@@ -1,0 +1,50 @@
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from bci_online.streams.network import confine_to_this_machine
+
+confine_to_this_machine()
+os.environ["MPLBACKEND"] = "Agg"
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public recordings."""
+    folder = os.environ.get("BCI_ONLINE_DATA")
+    if not folder:
+        pytest.skip("set BCI_ONLINE_DATA to the folder of public recordings")
+    return Path(folder).resolve()
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.status == 0, self.err
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def cli(capsys, monkeypatch):
+    """Run `bci-online` in this process."""
+    from bci_online.cli.app import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["bci-online", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Outcome(stopped.value.code or 0, *capsys.readouterr())
+
+    return run
