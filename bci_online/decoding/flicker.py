@@ -1,0 +1,52 @@
+"""What a decoder is told and what it answers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+DECODERS = ("dbn", "cca", "fbcca", "etrca", "tdca")
+DEFAULT_DECODER = "dbn"
+
+
+@dataclass(frozen=True)
+class Flicker:
+    """How each target flickers.
+
+    Frame i has luminance ½ + ½ sin(2π f i / refresh + phase); a square wave is on in the first half
+    of each such cycle. ``phase_locked`` says that frame 0 is shown at the trial's onset. ``grid``
+    gives each target's (column, row), so that its neighbours are known.
+    """
+
+    frequencies_hz: tuple[float, ...]
+    phases_deg: tuple[float, ...]
+    waveform: Literal["sine", "square"] = "sine"
+    refresh_hz: float | None = None
+    phase_locked: bool = True
+    grid: tuple[tuple[int, int], ...] | None = None
+
+    def __len__(self) -> int:
+        return len(self.frequencies_hz)
+
+
+@dataclass(frozen=True)
+class Decision:
+    """The chosen target, or None for no target.
+
+    ``probabilities`` are per target given that one is attended, and sum to 1.
+    ``rest_probability`` is the probability that none is. ``window_s`` is the time taken.
+    """
+
+    target: int | None
+    probabilities: tuple[float, ...]
+    rest_probability: float
+    window_s: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Cross-validated accuracy (0-1), its 95% interval, and whether free use is worth starting."""
+
+    accuracy: float
+    low: float
+    high: float
+    trials: int
+    go: bool
