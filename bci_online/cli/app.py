@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bci_online.cli import decode, recordings, state, suggest
+from bci_online.cli import decode, recordings, state, streams, suggest
 from bci_online.cli.output import stderr
 from bci_online.errors import UserError
 
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (decode, recordings, suggest):
+for commands in (streams, decode, recordings, suggest):
     app.add_typer(commands.app)
 app.add_typer(state.app, name="state")
 
