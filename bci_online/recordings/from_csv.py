@@ -1,0 +1,225 @@
+"""Text recordings: muse-lsl's CSV, and the OpenBCI GUI's own and BrainFlow files."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from bci_online.arrays import FloatArray
+from bci_online.errors import UserError
+from bci_online.recordings import table, timing
+from bci_online.recordings.recording import Contents, Recording
+from bci_online.recordings.triggers import code_text
+from bci_online.streams.channels import describe, is_trigger, microvolts_per_unit
+from bci_online.streams.signal import Chunk, Marker
+
+_BLOCK_ROWS = 4096
+_TIME = re.compile(r"(lsl)?time(stamps?)?(s|secs?|seconds|ms)?")
+_BRAINFLOW_EEG = {15: 4, 24: 8, 32: 16}  # by column count: Ganglion, Cyton, Cyton with Daisy
+_MUSE = {"tp9", "af7", "af8", "tp10"}
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Which column is what. ``names`` is empty at columns that are not read."""
+
+    format: str
+    first_line: int
+    names: list[str]
+    time: int | None
+    rate_hz: float
+
+    @property
+    def markers(self) -> list[int]:
+        return [i for i, name in enumerate(self.names) if is_trigger(name)]
+
+    @property
+    def channels(self) -> list[int]:
+        skipped = (self.time, *self.markers)
+        return [i for i, name in enumerate(self.names) if name and i not in skipped]
+
+
+def csv_contents(path: Path) -> Contents:
+    """Check every row, and keep the times and markers."""
+    layout = _layout(path)
+    notes: list[str] = []
+    firsts, events, count = [], [], 0
+    previous = dict.fromkeys(layout.markers, "")
+    for block in _row_blocks(path, layout, notes):
+        firsts.append(_numbers(path, layout, block, [layout.time or 0, *layout.channels])[:, 0] + 0)
+        for column in layout.markers:
+            for index, (_, cells) in enumerate(block, count):
+                text = _marker_text(cells[column])
+                if text and text != previous[column]:
+                    events.append((index, text))
+                previous[column] = text
+        count += len(block)
+    if count < 2:
+        raise UserError(f"{path} has {count} row(s) of samples. Use a longer recording.")
+    times_s = _times(path, layout, np.concatenate(firsts))
+    rate_hz = timing.working_rate(times_s, layout.rate_hz)
+    if rate_hz is None:
+        raise UserError(
+            f"The timestamps in {path} do not advance. A spreadsheet may have rounded them: "
+            "use the file as it was recorded."
+        )
+    names = [layout.names[column] for column in layout.channels]
+    labels, units = zip(*map(_label_and_unit, names), strict=True)
+    if layout.format != "CSV":
+        units = tuple(unit or "uV" for unit in units)
+    recording = Recording(
+        path,
+        describe(path.name, rate_hz, labels, [], units),
+        tuple(sorted((Marker(float(times_s[i]), t) for i, t in events), key=lambda m: m.time_s)),
+        count,
+        float(times_s.max()) + 1 / rate_hz,
+        partial(_blocks, path, layout, times_s),
+        (*notes, *timing.timing_notes(times_s, rate_hz, layout.rate_hz)),
+    )
+    return Contents.of(layout.format, recording)
+
+
+def _layout(path: Path) -> _Layout:
+    head = list(islice(table.rows(path), table.HEAD_ROWS))
+    comments = " ".join(",".join(cells) for _, cells in head if cells[0].startswith("%"))
+    stated = re.search(r"Sample Rate *= *(\d+\.?\d*)", comments, re.IGNORECASE)
+    rate_hz = float(stated[1]) if stated else 0.0
+    for line, cells in head:
+        names = [cell.strip() for cell in cells]
+        if names[0].startswith(("%", "#")):
+            continue
+        keys = [re.sub("[^a-z0-9]", "", name.lower()) for name in names]
+        time = next((i for i, key in enumerate(keys) if _TIME.fullmatch(key)), None)
+        if sum(map(bool, names)) > 1 and (time is not None or (rate_hz and "sampleindex" in keys)):
+            kind = "muse-lsl CSV" if _MUSE.issubset(keys) else "CSV"
+            kind = "OpenBCI" if "exgchannel0" in keys or "OpenBCI" in comments else kind
+            unread = ("formatted", "unnamed", "notused")
+            names = [
+                "" if any(u in k for u in unread) else n for n, k in zip(names, keys, strict=True)
+            ]
+            layout = _Layout(kind, line + 1, names, time, rate_hz)
+            if layout.channels:
+                return layout
+        if len(names) > 4 and _number(names[1]) is not None:
+            if layout_found := _headless(line, names, comments, rate_hz):
+                return layout_found
+    raise UserError(
+        f"{path} has no header row with a column called timestamps and a column per channel, "
+        "and is not an OpenBCI file. Use the file as muse-lsl or the OpenBCI GUI wrote it."
+    )
+
+
+def _headless(line: int, cells: list[str], comments: str, rate_hz: float) -> _Layout | None:
+    """The GUI's files up to version 4, and BrainFlow's, have no row of column names."""
+    numbers = [_number(cell) for cell in cells]
+    tail = ["Timestamp", "Marker"]
+    if rate_hz:
+        numeric = numbers.index(None) if None in numbers else len(numbers)
+        stated = re.search(r"Number of channels *= *(\d+)", comments)
+        count = int(stated[1]) if stated else max(n for n in (1, 4, 8, 16) if n < numeric)
+        tail = ["Timestamp"] if (numbers[-1] or 0) > 1e9 else []
+    elif len(cells) in _BRAINFLOW_EEG and (numbers[-2] or 0) > 1e9:
+        count = _BRAINFLOW_EEG[len(cells)]
+    else:
+        return None
+    names = ["Sample Index", *(f"EXG Channel {i}" for i in range(min(count, len(cells) - 1)))]
+    names += [""] * (len(cells) - len(names) - len(tail)) + tail
+    return _Layout("OpenBCI", line, names, names.index(tail[0]) if tail else None, rate_hz)
+
+
+def _row_blocks(path: Path, layout: _Layout, notes: list[str]) -> Iterator[list[table.Row]]:
+    """Rows of full width. Only the last may be short, where the recorder was stopped."""
+    width = max([layout.time or 0, *layout.channels]) + 1
+    full = len(layout.names)
+    block: list[table.Row] = []
+    short = None
+    for line, cells in table.rows(path):
+        if line < layout.first_line or cells[0].startswith(("%", "#")):
+            continue
+        if short or any(map(str.strip, cells[full:])):
+            line, cells = short or (line, cells)
+            raise UserError(
+                f"Line {line} of {path} has {len(cells)} values where {full} are expected. "
+                "Repair or delete that line."
+            )
+        if len(cells) < width:
+            short = line, cells
+            continue
+        block.append((line, cells + [""] * (full - len(cells))))
+        if len(block) == _BLOCK_ROWS:
+            yield block
+            block = []
+    if short:
+        notes.append(f"The file is truncated: part of its last row, line {short[0]}, is missing.")
+    if block:
+        yield block
+
+
+def _numbers(path: Path, layout: _Layout, block: list[table.Row], columns: list[int]) -> FloatArray:
+    picked = list(chain.from_iterable([cells[i] for i in columns] for _, cells in block))
+    try:
+        values = np.array(picked, dtype=float)
+    except ValueError:
+        numbers = [_number(cell) for cell in picked]
+        if None in numbers:
+            row, column = divmod(at := numbers.index(None), len(columns))
+            raise UserError(
+                f'Line {block[row][0]} of {path} has "{picked[at][:40]}" under '
+                f"{layout.names[columns[column]]}, which is not a plain number. "
+                "Repair or delete that line."
+            ) from None
+        values = np.array(numbers)
+    return values.reshape(len(block), len(columns))
+
+
+def _number(cell: str) -> float | None:
+    """A cell's value, with a decimal comma or point. An empty cell is a missing sample."""
+    try:
+        return float(cell.strip().replace(",", ".").replace("−", "-") or "nan")
+    except ValueError:
+        return None
+
+
+def _marker_text(cell: str) -> str:
+    text = cell.strip(" []'")
+    if text in ("0", "0.0", ""):
+        return ""
+    if (code := _number(text)) is None:
+        return text
+    return code_text(code) if code and math.isfinite(code) else ""
+
+
+def _label_and_unit(name: str) -> tuple[str, str]:
+    found = re.fullmatch(r"(.+?) *[(\[](\w+)[)\]]", name)
+    return (found[1], found[2]) if found and microvolts_per_unit(found[2]) else (name, "")
+
+
+def _times(path: Path, layout: _Layout, first: FloatArray) -> FloatArray:
+    """Times from the stamps or, without any, from a sample counter that wraps round."""
+    if not np.isfinite(first).all():
+        raise UserError(
+            f"Sample {np.argmin(np.isfinite(first)) + 1} of {path} has no time. "
+            "Repair or delete that row."
+        )
+    if layout.time is None:
+        steps = np.diff(first) % (2 ** math.ceil(math.log2(max(2, first.max() + 1))))
+        usual = np.median(steps)
+        whole_byte = first.max() >= 254 and usual > 0
+        steps = np.maximum(1, np.round(steps / usual)) if whole_byte else np.ones(len(steps))
+        return np.r_[0, np.cumsum(steps)] / layout.rate_hz
+    in_ms = first[0] > 1e11 or re.search(r"[\W_]ms\b", layout.names[layout.time].lower())
+    return (first - first[0]) / (1000 if in_ms else 1)
+
+
+def _blocks(path: Path, layout: _Layout, times_s: FloatArray) -> Iterator[Chunk]:
+    start = 0
+    for block in _row_blocks(path, layout, []):
+        if block := block[: len(times_s) - start]:
+            samples = _numbers(path, layout, block, layout.channels)
+            yield Chunk(samples, times_s[start : start + len(block)].copy())
+            start += len(block)

@@ -1,0 +1,39 @@
+"""Rows of a delimited text file, as people and spreadsheets save them."""
+
+import csv
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+from bci_online.errors import UserError
+
+HEAD_ROWS = 60
+Row = tuple[int, list[str]]
+
+
+def rows(path: Path) -> Iterator[Row]:
+    """Each row that has content, with its line number. Cells keep their spaces."""
+    if not path.is_file():
+        raise UserError(f"There is no file {path}. Check the path.")
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            head = [line for line in islice(file, HEAD_ROWS) if line.strip()]
+            if any("\0" in line for line in head):
+                raise UnicodeError
+            file.seek(0)
+            reader = csv.reader(file, delimiter=_separator(head), skipinitialspace=True)
+            for cells in reader:
+                if any(map(str.strip, cells)):
+                    yield reader.line_num, cells
+    except UnicodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+    except csv.Error as error:
+        raise UserError(f"{path} is not a readable table ({error}). Check its quotes.") from None
+
+
+def _separator(lines: list[str]) -> str:
+    """The comma comes last, because it may be a decimal mark."""
+    for separator in "\t;|":
+        if 2 * sum(separator in line for line in lines) > len(lines):
+            return separator
+    return ","
