@@ -1,0 +1,58 @@
+"""Fresh blocks that measure the gain, because the best score of a search is biased upwards."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from calibration.errors import CalibrationError
+from calibration.values import TAIL, Estimate, finite_or_none
+
+Arm = Literal["start", "recommended"]
+Blocks = Sequence[tuple[float | None, float | None]]
+_ERROR_WEIGHT = 1.0  # the degrees of freedom granted to the blocks' own standard errors
+_UNSEEN = 1.3  # they miss what varies between blocks, so their variance is raised by this factor
+
+
+def confirmation_order(pairs: int, seed: int) -> list[Arm]:
+    """Randomised ABBA or BAAB runs, in which a steady drift cancels; an odd pair comes last."""
+    if pairs < 0:
+        raise CalibrationError(f"The number of confirmation pairs is {pairs}; use 0 or more.")
+    rng, order = np.random.default_rng([seed % 2**64, pairs]), []
+    arms: list[Arm] = ["start", "recommended"]
+    for _ in range(0, pairs, 2):
+        pair = arms if rng.random() < 0.5 else arms[::-1]
+        order += pair + pair[::-1]
+    return order[: 2 * pairs]
+
+
+def _usable(blocks: Blocks, arm: Arm) -> tuple[np.ndarray, float | None]:
+    """An arm's scores, and the variance of one block by its standard errors."""
+    kept = [(s, finite_or_none(e)) for s, e in blocks if finite_or_none(s) is not None]
+    if not kept:
+        raise CalibrationError(f"No confirmation block of the {arm} interface has a score.")
+    variances = [error**2 for _, error in kept if error is not None]
+    return np.array([s for s, _ in kept]), float(np.mean(variances)) if variances else None
+
+
+def confirmed_gain(start: Blocks, recommended: Blocks) -> Estimate:
+    """Recommended minus start, from (score, standard error) blocks, with a 90% t interval.
+
+    The scatter between blocks sets the width, since it alone includes what changes from block to
+    block. The standard errors steady it, and say how it divides between the two interfaces.
+    """
+    (a, claimed_a), (b, claimed_b) = _usable(start, "start"), _usable(recommended, "recommended")
+    freedom, squares, shares = len(a) + len(b) - 2.0, 0.0, np.ones(2)
+    if claimed_a is not None and claimed_b is not None and claimed_a + claimed_b > 0:
+        usual = (claimed_a + claimed_b) / 2
+        shares = 0.3 + 0.7 * np.array([claimed_a, claimed_b]) / usual
+        freedom, squares = freedom + _ERROR_WEIGHT, _ERROR_WEIGHT * _UNSEEN * usual
+    if not freedom:
+        raise CalibrationError(
+            "One block of each interface without standard errors gives no interval; run two pairs."
+        )
+    squares += len(a) * a.var() / shares[0] + len(b) * b.var() / shares[1]
+    error = np.sqrt(squares / freedom * (shares[0] / len(a) + shares[1] / len(b)))
+    gain, margin = float(b.mean() - a.mean()), float(stdtrit(freedom, 1 - TAIL) * error)
+    return Estimate(gain, gain - margin, gain + margin)

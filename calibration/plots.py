@@ -1,0 +1,148 @@
+"""Figures of a search. They are made without pyplot, so they need no display."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from calibration.cube import KNOTS, knot_values, prior_cdf
+from calibration.numerics import Array
+from calibration.optimizer import Optimizer
+from calibration.space import Choice, Continuous, Space
+
+BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#666666"  # told apart with any colour vision
+_LABELS = {
+    "frequency_hz": "Frequency (Hz)",
+    "colour": "Colour (grey level)",
+    "size_deg": "Size (°)",
+    "spacing_deg": "Spacing (°)",
+    "shape": "Shape",
+    "depth": "Modulation depth",
+}
+_MOST_REFITS = 30
+
+
+def _plain(text: object) -> str:
+    """Keep a user's dollar signs from being read as mathematics."""
+    return str(text).replace("$", r"\$")
+
+
+def panels(count: int, width_in: float = 2.3, height_in: float = 2.6) -> tuple[Figure, list[Axes]]:
+    """A figure of plain panels that share their y axis, five to a row."""
+    columns, rows = min(max(count, 1), 5), max(1, -(-count // 5))
+    figure = Figure((0.6 + width_in * columns, height_in * rows), dpi=150, layout="constrained")
+    axes = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
+    for index, panel in enumerate(axes):
+        panel.spines[["top", "right"]].set_visible(False)
+        panel.set_visible(index < max(count, 1))
+    return figure, axes[: max(count, 1)]
+
+
+def _legend(figure: Figure, panel: Axes) -> None:
+    handles, labels = panel.get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper center", ncols=4, frameon=False, fontsize=9)
+
+
+def _nothing(message: str) -> Figure:
+    figure, (panel,) = panels(1, 5)
+    panel.set_axis_off()
+    panel.text(0.5, 0.5, message, ha="center", color=GREY)
+    return figure
+
+
+def _show_scores(panel: Axes, blocks: Sequence[int], scores: Array, estimates: Array) -> None:
+    """Keep the estimates readable: a wild score becomes an arrow at the edge."""
+    high = np.median(estimates[:, 2])
+    low = min(np.quantile(scores, 0.25, method="higher"), np.median(estimates[:, 1]))
+    reach = 1.5 * max(high - low, 0.3 * abs(high))
+    usual = np.append(scores, estimates)
+    usual = usual[(usual >= low - reach) & (usual <= high + reach)]
+    margin = 0.06 * (np.ptp(usual) or 1)
+    bottom, top = usual.min() - margin, usual.max() + margin
+    panel.set_ylim(bottom, top)
+    for wild, edge, marker in ((scores > top, top, "^"), (scores < bottom, bottom, "v")):
+        at = np.array(blocks)[wild]
+        panel.plot(at, np.full(len(at), edge), marker, color=GREY, clip_on=False)
+
+
+def plot_convergence(optimizer: Optimizer, score_label: str = "Score") -> Figure:
+    """Each block's score, and what the recommendation was thought to be worth after it."""
+    history = optimizer.history
+    blocks = [block for block, seen in enumerate(history, 1) if seen.score is not None]
+    if not blocks:
+        return _nothing("No block has a score yet.")
+    refits = np.unique(np.linspace(blocks[0], len(history), _MOST_REFITS).round().astype(int))
+    earlier = (optimizer.after(count) for count in refits)
+    estimates = np.array([then.predict(then.recommend()) for then in earlier])
+    scores = np.array([history[block - 1].score for block in blocks], float)
+    errors = [history[block - 1].standard_error or 0 for block in blocks]
+    figure, (panel,) = panels(1, 5.8, 3.5)
+    panel.plot(refits, estimates[:, 0], color=BLUE, label="Recommendation")
+    panel.fill_between(refits, *estimates.T[1:], color=BLUE, alpha=0.18, lw=0, label="90% interval")
+    panel.errorbar(blocks, scores, errors, fmt="o", color=GREY, ms=4, lw=0.8, label="Block")
+    panel.axhline(optimizer.predict(optimizer.start()).mean, color=ORANGE, ls="--", label="Start")
+    _show_scores(panel, blocks, scores, estimates)
+    panel.set(xlabel="Block", ylabel=_plain(score_label))
+    panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+    _legend(figure, panel)
+    return figure
+
+
+def plot_factors(optimizer: Optimizer, score_label: str = "Score") -> Figure:
+    """The response along each factor, with the others at their recommended values."""
+    tried = [seen.point for seen in optimizer.history if seen.score is not None]
+    factors = optimizer.space.free
+    if not (tried and factors):
+        return _nothing("No block has a score yet." if factors else "Every factor is fixed.")
+    best, (figure, axes) = optimizer.recommend(), panels(len(factors))
+    for factor, panel in zip(factors, axes, strict=True):
+        values = list(factor.levels if isinstance(factor, Choice) else knot_values(factor))
+        mean, low, high = np.array(
+            optimizer.predict_many([best | {factor.name: v} for v in values])
+        ).T
+        chosen = best[factor.name]
+        if isinstance(factor, Choice):
+            at, chosen = np.arange(len(values)), values.index(chosen)
+            panel.errorbar(
+                at, mean, [mean - low, high - mean], fmt="o", color=BLUE, label="Estimate"
+            )
+            panel.set_xticks(at, [_plain(value) for value in values])
+            panel.set_xlim(-0.6, len(values) - 0.4)
+        else:
+            panel.plot(values, mean, color=BLUE, label="Estimate")
+            panel.fill_between(
+                values, low, high, color=BLUE, alpha=0.18, lw=0, label="90% interval"
+            )
+            rug = [point[factor.name] for point in tried]
+            along = panel.get_xaxis_transform()
+            panel.plot(rug, [0.025] * len(rug), "|", color=GREY, transform=along, label="Tried")
+        panel.axvline(chosen, color=ORANGE, ls="--", lw=1, label="Recommended")
+        panel.set_xlabel(_plain(_LABELS.get(factor.name, factor.name)))
+    for panel in axes[::5]:
+        panel.set_ylabel(_plain(score_label))
+    _legend(figure, axes[0])
+    return figure
+
+
+def plot_warp(space: Space) -> Figure:
+    """How each prior's CDF stretches the likely values and shrinks the rest."""
+    factors = [factor for factor in space.free if isinstance(factor, Continuous)]
+    if not factors:
+        return _nothing("No factor has a range to warp.")
+    figure, axes = panels(len(factors))
+    for factor, panel in zip(factors, axes, strict=True):
+        values, warped = knot_values(factor), prior_cdf(factor, KNOTS)
+        density = np.gradient(warped)
+        panel.fill_between(
+            values, density / density.max(), color=BLUE, alpha=0.12, lw=0, label="Prior"
+        )
+        panel.plot(values, warped, color=BLUE, label="Published warp")
+        panel.plot(values, (warped + KNOTS) / 2, color=ORANGE, label="Default warp")
+        panel.plot(values, KNOTS, color=GREY, ls=":", label="No warp")
+        panel.set_xlabel(_plain(_LABELS.get(factor.name, factor.name)))
+    for panel in axes[::5]:
+        panel.set_ylabel("Warped position")
+    _legend(figure, axes[0])
+    return figure

@@ -1,0 +1,97 @@
+"""The part of a space that the caller's constraints and the operator's vetoes leave."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from calibration.cube import Cube
+from calibration.errors import CalibrationError
+from calibration.numerics import Array, Mask
+from calibration.space import Constraint, Point
+
+VETO_RADIUS = 0.4  # in length scales: 2 Hz, 51 grey levels, 1.3° of size or 3.2° of spacing
+_POOL = 48
+_BATCH = 64
+_MAX_BATCHES = 600
+
+
+@dataclass(frozen=True)
+class Region:
+    """Only rows that ``allows`` has passed ever leave the optimiser."""
+
+    cube: Cube
+    constraints: Sequence[Constraint] = ()
+    vetoes: Sequence[Point] = ()
+
+    def allows(self, rows: Array) -> Mask:
+        allowed = ~self.near(rows, self.cube.rows(self.vetoes))
+        if self.constraints:
+            allowed[allowed] = [
+                all(holds(point) for holds in self.constraints)
+                for point in self.cube.points(rows[allowed])
+            ]
+        return allowed
+
+    def near(self, rows: Array, centres: Array) -> Mask:
+        if not len(centres):
+            return np.zeros(len(rows), bool)
+        return (self._distances(rows, centres) <= VETO_RADIUS).any(1)
+
+    @cached_property
+    def pool(self) -> Array:
+        """Allowed rows from all over the region."""
+        rng, found = np.random.default_rng(0), []
+        for batch in range(_MAX_BATCHES):
+            rows = self.cube.random(_BATCH, rng)
+            if batch % 2:  # a tight region often hugs the ends of the ranges
+                ends = self.cube.ranged & (rng.random(rows.shape) < 0.5)
+                rows = np.where(ends, rows.round(), rows)
+            found += list(rows[self.allows(rows)])
+            if len(found) >= _POOL or (found and batch >= _MAX_BATCHES // 10):
+                return np.array(found[:_POOL])
+        if self.allows(self.cube.prior_best[None])[0]:
+            return self.cube.prior_best[None]
+        raise CalibrationError(
+            f"None of {_BATCH * _MAX_BATCHES} interfaces tried meets the constraints"
+            f"{' and vetoes' if self.vetoes else ''}. Relax a limit, or move the factors' ranges "
+            "to where the limits hold."
+        )
+
+    def best(self, rows: Array, values: Array) -> int | None:
+        """The index of the allowed row with the highest value, asking as little as it can."""
+        order = np.argsort(-values, kind="stable")
+        for some in np.split(order, [1, 8, 32, 128]):
+            if len(some) and (allowed := self.allows(rows[some])).any():
+                return int(some[allowed.argmax()])
+        return None
+
+    def pull(self, rows: Array, anchor: Array, steps: int = 2) -> Array:
+        """Move each forbidden row towards the allowed ``anchor`` until it is allowed."""
+        rows, stray = rows.copy(), ~self.allows(rows)
+        outside = rows[stray]
+        inside = np.tile(anchor, (len(outside), 1))
+        for _ in range(steps if stray.any() else 0):
+            middle = self.cube.snap(np.where(self.cube.ranged, (inside + outside) / 2, inside))
+            allowed = self.allows(middle)[:, None]
+            inside, outside = np.where(allowed, middle, inside), np.where(allowed, outside, middle)
+        rows[stray] = inside
+        return rows
+
+    def nearest(self, row: Array) -> Array:
+        """An allowed row close to this one, with as few factors changed as it can find."""
+        if self.allows(row[None])[0]:
+            return row
+        found = self.pool[self._distances(self.pool, row[None]).argmin()]
+        for centre in (row, None, None):
+            for axis in np.argsort(self.cube.length_scales):
+                through = found if centre is None else centre
+                rows = np.vstack([found, self.cube.sweep(through, axis, 81)])
+                found = rows[self.best(rows, -self._distances(rows, row[None])[:, 0]) or 0]
+        return found
+
+    def _distances(self, rows: Array, others: Array) -> Array:
+        scales = self.cube.length_scales
+        return cdist(self.cube.embed(rows, scales), self.cube.embed(others, scales))
