@@ -1,0 +1,90 @@
+"""Bounds on exposure to flicker. They do not make flicker safe for a photosensitive person."""
+
+import math
+from dataclasses import dataclass
+
+from stimuli import layout
+from stimuli.display import Display
+from stimuli.errors import StimulusError
+from stimuli.interface import Scene
+from stimuli.orders import Trial
+
+MIN_STILL_S = 0.5  # before each cued trial, so that trials cannot join up
+_SLACK_S = 0.02
+
+
+class ExposureSpentError(StimulusError):
+    """The session has had all the flicker that its limits allow."""
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What may be shown, and for how long."""
+
+    max_area_share: float = 0.25
+    max_depth: float = 1.0
+    min_frequency_hz: float = 3.0
+    max_frequency_hz: float = 60.0
+    max_red_share: float = 0.6
+    max_trial_s: float = 5.0
+    max_stretch_s: float = 60.0
+    max_total_s: float = 1200.0
+    min_rest_s: float = 10.0
+
+    def objection(self, scene: Scene, display: Display) -> str | None:
+        """Why a scene may not be shown, or None if it may."""
+        lowest_hz, *_, highest_hz = scene.frequencies_hz
+        if highest_hz >= display.refresh_hz / 2:
+            return f"{highest_hz:g} Hz reaches half the refresh rate of {display.refresh_hz:g} Hz"
+        if lowest_hz < self.min_frequency_hz:
+            return f"{lowest_hz:g} Hz is below min_frequency_hz = {self.min_frequency_hz:g}"
+        if highest_hz > self.max_frequency_hz:
+            return f"{highest_hz:g} Hz is above max_frequency_hz = {self.max_frequency_hz:g}"
+        if scene.interface.depth > self.max_depth:
+            return f"a depth of {scene.interface.depth:g} is above max_depth = {self.max_depth:g}"
+        placed = layout.boxes(scene, display)
+        if not layout.fits(scene, placed, display):
+            return "the targets do not fit the screen"
+        if (share := layout.area_share(scene, placed, display)) > self.max_area_share:
+            return f"{share:.0%} of the screen is above max_area_share = {self.max_area_share:g}"
+        return None
+
+
+class Guard:
+    """Keeps count of the flicker shown, and refuses a trial that would break a limit."""
+
+    def __init__(
+        self, limits: Limits, display: Display, *, screened: bool, exposure_s: float = 0.0
+    ) -> None:
+        self.limits, self.display, self.exposure_s = limits, display, exposure_s
+        self._screened = screened
+        self._block: int | None = None
+        self._block_s = 0.0
+        self._ended_s = -math.inf
+
+    def admit(self, trial: Trial, now_s: float) -> None:
+        """Raise ``StimulusError`` unless the trial may start now."""
+        limits, same_block = self.limits, trial.block == self._block
+        if self.exposure_s + trial.flicker_s > limits.max_total_s + _SLACK_S:
+            raise ExposureSpentError(f"Flicker has reached max_total_s = {limits.max_total_s:g}.")
+        stretch_s = trial.flicker_s + self._block_s * same_block
+        if not self._screened:
+            reason = "the photosensitivity question has not been answered"
+        elif not same_block and now_s - self._ended_s < limits.min_rest_s - _SLACK_S:
+            reason = f"the rest was shorter than min_rest_s = {limits.min_rest_s:g}"
+        elif trial.free and stretch_s > limits.max_stretch_s + _SLACK_S:
+            reason = f"it would pass max_stretch_s = {limits.max_stretch_s:g}"
+        elif not trial.free and trial.flicker_s > limits.max_trial_s:
+            reason = f"it would pass max_trial_s = {limits.max_trial_s:g}"
+        elif not trial.free and trial.cue_s + trial.baseline_s < MIN_STILL_S:
+            reason = f"a cued trial needs {MIN_STILL_S:g} s without flicker before it"
+        else:
+            reason = limits.objection(trial.scene, self.display) or ""
+        if reason:
+            raise StimulusError(f"Flicker was refused: {reason}.")
+
+    def spend(self, trial: Trial, flicker_s: float, end_s: float) -> None:
+        """Count flicker that was shown."""
+        self._block_s = flicker_s + self._block_s * (trial.block == self._block)
+        self._block, self._ended_s = trial.block, end_s
+        self.exposure_s += flicker_s

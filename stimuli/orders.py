@@ -1,0 +1,87 @@
+"""What a presenter can be told to show, and the markers in which it says what it showed."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, NamedTuple
+
+from stimuli.interface import Scene
+
+Cut = Literal["halted", "escape", "limit", "refused"]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A cue, a still baseline, then flicker. The next order, if it comes early, ends it.
+
+    Trials with different ``block`` numbers need a rest between them. ``free`` marks free use,
+    which has its own limit. ``header`` is a line of text along the top, whose place ``cue_text``
+    takes during the cue.
+    """
+
+    scene: Scene
+    cue: int | None
+    cue_s: float
+    baseline_s: float
+    flicker_s: float
+    block: int = 0
+    free: bool = False
+    header: str = ""
+    cue_text: str = ""
+
+
+@dataclass(frozen=True)
+class Still:
+    """A picture without flicker: a message, or a scene with the ``chosen`` target marked."""
+
+    text: str = ""
+    scene: Scene | None = None
+    chosen: int | None = None
+    header: str = ""
+    patch: bool = False
+
+
+Order = Trial | Still
+
+
+class Report(NamedTuple):
+    """A marker, as a JSON object, and the time of the flip that it describes."""
+
+    time_s: float
+    marker: dict[str, Any]
+
+
+def phase_marker(event: str, trial: Trial, refresh_hz: float) -> dict[str, Any]:
+    """The marker at the start of a trial's "cue", "baseline" or "flicker"."""
+    marker: dict[str, Any] = {"event": event, "block": trial.block, "cue": trial.cue}
+    if event != "flicker":
+        return marker
+    scene = trial.scene
+    return marker | {
+        "cue_hz": None if trial.cue is None else scene.frequencies_hz[trial.cue],
+        "frequencies_hz": list(scene.frequencies_hz),
+        "phases_deg": list(scene.phases_deg),
+        "interface": asdict(scene.interface),
+        "waveform": scene.arrangement.waveform,
+        "refresh_hz": refresh_hz,
+        "planned_s": trial.flicker_s,
+        "free": trial.free,
+        "labels": list(scene.labels),
+    }
+
+
+def end_marker(
+    flicker_s: float, dropped_frames: int, exposure_s: float, cut: Cut | None, reason: str = ""
+) -> dict[str, Any]:
+    """The marker that ends every trial, however it went."""
+    return {
+        "event": "end",
+        "flicker_s": flicker_s,
+        "dropped_frames": dropped_frames,
+        "exposure_s": exposure_s,
+        "cut": cut,
+        "reason": reason,
+    }
+
+
+def still_marker(still: Still) -> dict[str, Any]:
+    """The marker at the first flip of a still picture."""
+    return {"event": "still", "text": still.text, "chosen": still.chosen, "patch": still.patch}

@@ -1,0 +1,37 @@
+"""What is asked of a window, and what it turns out to be."""
+
+from dataclasses import dataclass
+
+from stimuli.display import Display
+
+
+@dataclass(frozen=True)
+class WindowSettings:
+    """Which screen to fill, and its geometry.
+
+    ``monitor`` names a PsychoPy monitor profile that supplies whatever is None among the width,
+    distance and gamma. Without a height, pixels are taken as square. ``refresh_hz`` is checked
+    against the measured rate. ``virtual`` allows a screen without vsync, which is then paced by
+    a timer at ``refresh_hz``. ``window_px`` opens a window in place of the full screen.
+    """
+
+    width_cm: float | None = None
+    height_cm: float | None = None
+    distance_cm: float | None = None
+    gamma: float | None = None
+    monitor: str | None = None
+    refresh_hz: float | None = None
+    screen: int = 0
+    window_px: tuple[int, int] | None = None
+    virtual: bool = False
+    photodiode: bool = False
+
+
+@dataclass(frozen=True)
+class Measured:
+    """An open window."""
+
+    display: Display
+    size_px: tuple[int, int]
+    vsync: bool
+    screens: int

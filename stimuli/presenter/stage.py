@@ -1,0 +1,150 @@
+"""The presenter's frame loop."""
+
+import gc
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from stimuli.errors import StimulusError
+from stimuli.flicker import luminance_frames
+from stimuli.limits import ExposureSpentError, Guard
+from stimuli.orders import Cut, Order, Report, Still, Trial, end_marker, phase_marker, still_marker
+
+if TYPE_CHECKING:
+    from stimuli.presenter.window import Window
+
+
+class Stage:
+    """Performs orders in a window, and reports each change stamped just after its flip.
+
+    ``interrupted`` says whether another order is waiting. Once Escape has been pressed the
+    window stays black for good. Without vsync, ``paced`` keeps frames to a timer.
+    """
+
+    def __init__(
+        self,
+        window: "Window",
+        guard: Guard,
+        *,
+        clock: Callable[[], float],
+        report: Callable[[Report], None],
+        interrupted: Callable[[], bool],
+        paced: bool,
+    ) -> None:
+        self._window, self._guard, self._display = window, guard, guard.display
+        self._clock, self._report, self._interrupted = clock, report, interrupted
+        self._paced, self._frame_s = paced, 1 / guard.display.refresh_hz
+        self._still, self._shown_s, self._stopped = Still(), 0.0, False
+
+    def perform(self, order: Order) -> None:
+        """Show an order. A trial returns when it has ended, with the screen still."""
+        if isinstance(order, Trial):
+            self._trial(order)
+        elif not self._stopped:
+            self._announce(self._show(order), still_marker(order))
+
+    def idle(self) -> None:
+        """Between orders, watch for Escape and repaint now and then."""
+        if self._cut() == "escape" and not self._stopped:
+            self._stop()
+        elif self._clock() - self._shown_s > 0.5:
+            self._show(self._still)
+
+    def _trial(self, trial: Trial) -> None:
+        try:
+            self._guard.admit(trial, self._clock())
+        except StimulusError as error:
+            refusal: Cut = "limit" if isinstance(error, ExposureSpentError) else "refused"
+            marker = end_marker(0, 0, self._guard.exposure_s, refusal, str(error))
+            self._announce(self._clock(), marker)
+            return
+        self._window.load(trial.scene, self._display, self._guard.limits.max_red_share)
+        cut = self._hold("cue", trial, trial.cue_s) or self._hold(
+            "baseline", trial, trial.baseline_s
+        )
+        onset_s, frames = None, 0
+        if not cut:
+            gc.disable()
+            try:
+                onset_s, frames, cut = self._flicker(trial)
+            finally:
+                gc.enable()
+        after = Still() if cut == "escape" else Still(scene=trial.scene, header=trial.header)
+        end_s = self._show(after)
+        flicker_s = 0.0 if onset_s is None else end_s - onset_s
+        if frames:
+            self._guard.spend(trial, flicker_s, end_s)
+        dropped = max(0, round(flicker_s / self._frame_s) - frames)
+        self._announce(end_s, end_marker(flicker_s, dropped, self._guard.exposure_s, cut))
+
+    def _hold(self, event: str, trial: Trial, seconds: float) -> Cut | None:
+        header = trial.cue_text if event == "cue" and trial.cue_text else trial.header
+        until_s = None if seconds else -float("inf")
+        while until_s is None or self._shown_s < until_s:
+            if cut := self._cut():
+                return cut
+            self._window.draw_targets(self._window.still)
+            self._window.draw_text(header, header=True)
+            if trial.cue is not None:
+                self._window.draw_outline(trial.cue, chosen=False)
+            self._flip()
+            if until_s is None:
+                until_s = self._shown_s + seconds - 1.5 * self._frame_s
+                self._announce(self._shown_s, phase_marker(event, trial, self._display.refresh_hz))
+        return None
+
+    def _flicker(self, trial: Trial) -> tuple[float | None, int, Cut | None]:
+        """The onset, the number of frames shown, and why it ended early if it did."""
+        display, window = self._display, self._window
+        count = int(trial.flicker_s * display.refresh_hz + 1e-6)
+        values = luminance_frames(trial.scene, display.refresh_hz, count) ** (1 / display.gamma)
+        marker = phase_marker("flicker", trial, display.refresh_hz)
+        onset_s, frame, shown = None, 0, 0
+        while frame < count:
+            if cut := self._cut():
+                return onset_s, shown, cut
+            window.draw_targets(values[frame])
+            window.draw_text(trial.header, header=True)
+            if display.photodiode:
+                window.draw_patch(display)
+            self._flip()
+            shown += 1
+            if onset_s is None:
+                onset_s = self._shown_s
+                self._announce(onset_s, marker)
+            # The clock picks the frame, so a dropped one does not shift the phase of the rest.
+            frame = round((self._shown_s - onset_s) / self._frame_s) + 1
+        return onset_s, shown, None
+
+    def _show(self, still: Still) -> float:
+        window, self._still = self._window, still
+        if still.scene:
+            window.load(still.scene, self._display, self._guard.limits.max_red_share)
+            window.draw_targets(window.still)
+            if still.chosen is not None:
+                window.draw_outline(still.chosen, chosen=True)
+        window.draw_text(still.text)
+        window.draw_text(still.header, header=True)
+        if still.patch:
+            window.draw_patch(self._display)
+        self._flip()
+        return self._shown_s
+
+    def _stop(self) -> None:
+        self._stopped = True
+        self._announce(self._show(Still()), {"event": "escape"})
+
+    def _cut(self) -> Cut | None:
+        self._window.read_keys()
+        if self._window.escaped:
+            return "escape"
+        return "halted" if self._interrupted() else None
+
+    def _flip(self) -> None:
+        self._window.flip()
+        if self._paced:
+            time.sleep(-self._clock() % self._frame_s)
+        self._shown_s = self._clock()
+
+    def _announce(self, time_s: float, marker: dict[str, Any]) -> None:
+        self._report(Report(time_s, marker))
