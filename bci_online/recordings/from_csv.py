@@ -51,7 +51,9 @@ def csv_contents(path: Path) -> Contents:
     firsts, events, count = [], [], 0
     previous = dict.fromkeys(layout.markers, "")
     for block in _row_blocks(path, layout, notes):
-        firsts.append(_numbers(path, layout, block, [layout.time or 0, *layout.channels])[:, 0] + 0)
+        firsts.append(
+            _numbers(path, layout, block, [layout.time or 0, *layout.channels])[:, 0].copy()
+        )
         for column in layout.markers:
             for index, (_, cells) in enumerate(block, count):
                 text = _marker_text(cells[column])
@@ -105,9 +107,9 @@ def _layout(path: Path) -> _Layout:
             layout = _Layout(kind, line + 1, names, time, rate_hz)
             if layout.channels:
                 return layout
-        if len(names) > 4 and _number(names[1]) is not None:
-            if layout_found := _headless(line, names, comments, rate_hz):
-                return layout_found
+        numeric = len(names) > 4 and names[1] and table.number(names[1]) is not None
+        if numeric and (headless := _headless(line, names, comments, rate_hz)):
+            return headless
     raise UserError(
         f"{path} has no header row with a column called timestamps and a column per channel, "
         "and is not an OpenBCI file. Use the file as muse-lsl or the OpenBCI GUI wrote it."
@@ -116,7 +118,7 @@ def _layout(path: Path) -> _Layout:
 
 def _headless(line: int, cells: list[str], comments: str, rate_hz: float) -> _Layout | None:
     """The GUI's files up to version 4, and BrainFlow's, have no row of column names."""
-    numbers = [_number(cell) for cell in cells]
+    numbers = [table.number(cell) for cell in cells]
     tail = ["Timestamp", "Marker"]
     if rate_hz:
         numeric = numbers.index(None) if None in numbers else len(numbers)
@@ -165,7 +167,7 @@ def _numbers(path: Path, layout: _Layout, block: list[table.Row], columns: list[
     try:
         values = np.array(picked, dtype=float)
     except ValueError:
-        numbers = [_number(cell) for cell in picked]
+        numbers = [table.number(cell) for cell in picked]
         if None in numbers:
             row, column = divmod(at := numbers.index(None), len(columns))
             raise UserError(
@@ -177,19 +179,11 @@ def _numbers(path: Path, layout: _Layout, block: list[table.Row], columns: list[
     return values.reshape(len(block), len(columns))
 
 
-def _number(cell: str) -> float | None:
-    """A cell's value, with a decimal comma or point. An empty cell is a missing sample."""
-    try:
-        return float(cell.strip().replace(",", ".").replace("−", "-") or "nan")
-    except ValueError:
-        return None
-
-
 def _marker_text(cell: str) -> str:
     text = cell.strip(" []'")
     if text in ("0", "0.0", ""):
         return ""
-    if (code := _number(text)) is None:
+    if (code := table.number(text)) is None:
         return text
     return code_text(code) if code and math.isfinite(code) else ""
 

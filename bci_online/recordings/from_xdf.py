@@ -156,7 +156,8 @@ def _choose(path: Path, streams: list[_Stream], wanted: str | None) -> _Stream:
         )
     remedy = "If one is EEG, choose it with --eeg NAME." if signals else "Use another recording."
     raise UserError(
-        f"{path} has no EEG stream with samples in it. Its streams are:{_listing(streams)}\n{remedy}"
+        f"{path} has no EEG stream with samples in it. "
+        f"Its streams are:{_listing(streams)}\n{remedy}"
     )
 
 

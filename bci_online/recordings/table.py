@@ -31,6 +31,14 @@ def rows(path: Path) -> Iterator[Row]:
         raise UserError(f"{path} is not a readable table ({error}). Check its quotes.") from None
 
 
+def number(cell: str) -> float | None:
+    """A cell's value, with a decimal comma or point. An empty cell is NaN."""
+    try:
+        return float(cell.strip().replace(",", ".").replace("−", "-") or "nan")
+    except ValueError:
+        return None
+
+
 def _separator(lines: list[str]) -> str:
     """The comma comes last, because it may be a decimal mark."""
     for separator in "\t;|":

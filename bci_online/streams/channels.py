@@ -119,6 +119,8 @@ def _kind(label: str, channel_type: str) -> Kind:
         return "eeg"  # a Muse's extra electrode
     if _names(channel_type, f"{_TRIGGER}|{_NOT_EEG}|aux"):
         return "other"
+    if re.fullmatch(r"(eeg )?[am][12]-[am][12]", label.lower()):
+        return "other"  # one reference against the other
     if re.match(r"eeg\b", label.lower()):
         return "eeg"
     auxiliary = _names(label, "aux") and channel_type.lower() != "eeg"

@@ -1,0 +1,1 @@
+"""Emotion and mental state from five-band differential entropy (Zheng and Lu 2015)."""

@@ -1,0 +1,31 @@
+"""The options of state recognition. Light enough for ``--help`` to import."""
+
+from enum import StrEnum
+
+
+class Feature(StrEnum):
+    """Zheng and Lu's five features."""
+
+    DE = "de"
+    PSD = "psd"
+    DASM = "dasm"
+    RASM = "rasm"
+    DCAU = "dcau"
+
+
+class Smoothing(StrEnum):
+    """The Kalman filter, the smoother that also looks ahead, or neither."""
+
+    CAUSAL = "causal"
+    SMOOTHER = "smoother"
+    NONE = "none"
+
+
+class Kind(StrEnum):
+    """A classifier. ``AUTO`` is logistic regression unless the DBN validates clearly better."""
+
+    AUTO = "auto"
+    DBN = "dbn"
+    LOGISTIC = "logistic"
+    SVM = "svm"
+    KNN = "knn"
