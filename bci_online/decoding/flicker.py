@@ -23,6 +23,15 @@ class Flicker:
     phase_locked: bool = True
     grid: tuple[tuple[int, int], ...] | None = None
 
+    def __post_init__(self) -> None:
+        """Lists and arrays become tuples, so that a flicker can be a key."""
+        for name in ("frequencies_hz", "phases_deg"):
+            object.__setattr__(self, name, tuple(map(float, getattr(self, name))))
+        if self.grid is not None:
+            object.__setattr__(self, "grid", tuple((int(x), int(y)) for x, y in self.grid))
+        if not self.frequencies_hz or len(self.phases_deg) != len(self.frequencies_hz):
+            raise ValueError("a flicker needs a frequency and a phase for each target")
+
     def __len__(self) -> int:
         return len(self.frequencies_hz)
 

@@ -1,0 +1,90 @@
+"""CCA, FBCCA, ensemble TRCA and TDCA on windows and trials."""
+
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from bci_online.arrays import FloatArray
+from bci_online.decoding import classical
+from bci_online.decoding.background import Channels
+from bci_online.decoding.flicker import Flicker
+from bci_online.decoding.trials import Trial, Window
+
+TRIALS_NEEDED = {"etrca": 2, "tdca": 1}  # of each target
+_CCA_HARMONICS = 3
+_SHARPNESS = 20.0  # log odds per unit of mean correlation in a 1 s window; a rough scale
+
+
+class MeanTrials:
+    """The mean trials and spatial filters of ensemble TRCA or TDCA, for one flicker."""
+
+    def __init__(self, name: str, trials: Sequence[Trial], channels: Channels) -> None:
+        self.name, self.channels, self._flicker = name, channels, trials[0].flicker
+        window = trials[0].window
+        self._first, self._length = window.first, min(len(trial.window) for trial in trials)
+        padded = np.array([t.window.padded[: window.lead + self._length, channels] for t in trials])
+        bands = _sub_bands(padded, window, self._flicker)
+        labels = np.array([trial.cued for trial in trials])
+        self._means = [classical.class_means(band, labels) for band in bands]
+        if name == "etrca":
+            self._filters = [classical.trca_filters(band, labels) for band in bands]
+        else:
+            bases = _bases(self._flicker, self._length, window.rate_hz, 5)
+            self._filters = [classical.tdca_filters(band, labels, bases) for band in bands]
+
+    def covers(self, window: Window) -> bool:
+        """Whether the trials reached as far from the onset as this window does."""
+        return window.unbroken and 0 <= window.first - self._first <= self._length - len(window)
+
+    def correlations(self, window: Window) -> list[FloatArray]:
+        """Each sub-band's correlation with each target."""
+        span = slice(window.first - self._first, window.first - self._first + len(window))
+        bands = _sub_bands(window.padded[:, self.channels], window, self._flicker)
+        each = zip(bands, self._means, self._filters, strict=True)
+        if self.name == "etrca":
+            return [classical.etrca(band, means[:, span], filters) for band, means, filters in each]
+        bases = _bases(self._flicker, len(window), window.rate_hz, 5)
+        return [classical.tdca(band, means[:, span], u, bases) for band, means, u in each]
+
+
+def trials_for(name: str, trials: Sequence[Trial], flicker: Flicker) -> list[Trial]:
+    """The trials that ``name`` can average for a flicker: none until each target has enough."""
+    own = [t for t in trials if t.flicker == flicker and t.cued is not None and t.window.unbroken]
+    if name not in TRIALS_NEEDED or not flicker.phase_locked or not own:
+        return []
+    first = min(trial.window.first for trial in own)
+    own = [trial for trial in own if trial.window.first == first]
+    counts = Counter(trial.cued for trial in own)
+    return (
+        own if len(counts) == len(flicker) and min(counts.values()) >= TRIALS_NEEDED[name] else []
+    )
+
+
+def log_odds(
+    name: str, window: Window, flicker: Flicker, channels: Channels, fitted: MeanTrials | None
+) -> FloatArray:
+    """Scores per target. Without mean trials that fit the window, TRCA and TDCA are FBCCA."""
+    n, rate_hz = len(window), window.rate_hz
+    if name == "cca":
+        bases = _bases(flicker, n, rate_hz, _CCA_HARMONICS)
+        correlations = [classical.cca(window.samples[:, channels], bases)]
+    elif fitted and fitted.covers(window):
+        correlations = fitted.correlations(window)
+    else:
+        bands = _sub_bands(window.padded[:, channels], window, flicker)
+        correlations = [classical.cca(band, _bases(flicker, n, rate_hz, 5)) for band in bands]
+    mean = classical.combine(correlations) / classical.band_weights(len(correlations)).sum()
+    return _SHARPNESS * window.seconds**0.5 * mean
+
+
+def _sub_bands(padded: FloatArray, like: Window, flicker: Flicker) -> FloatArray:
+    return classical.sub_bands(padded, like.lead, like.rate_hz, min(flicker.frequencies_hz))
+
+
+@lru_cache(maxsize=16)
+def _bases(flicker: Flicker, n: int, rate_hz: float, harmonics: int) -> FloatArray:
+    return classical.orthonormal(
+        classical.references(flicker.frequencies_hz, n, rate_hz, harmonics)
+    )

@@ -1,0 +1,168 @@
+"""The model of the background EEG, and which channels are worth using."""
+
+from collections.abc import Sequence
+from functools import cached_property, lru_cache
+
+import numpy as np
+
+from bci_online.arrays import FloatArray
+from bci_online.decoding.trials import highest_hz, lead_samples, roughness
+from bci_online.features.entropy_drop import squared
+from bci_online.features.whitening import ComplexArray, Whitener, autocovariance, inverse_root
+
+Channels = tuple[int, ...]
+
+BLOCK_S = 2.0
+MOST_CHANNELS = 16
+_MOST_WEIGHTS = 200  # per output of the whitener
+_PRIOR_BLOCKS = 10.0  # what a calibration's background counts for
+# Ratios of power. A channel is left out if it is this far from the others, or from its own past.
+_FLAT, _LOUD = 1e-8, 1e3
+_FELL, _ROSE = 1e-2, 15.0
+
+
+class Block:
+    """A stretch of EEG less its response to flicker, which would otherwise be whitened away.
+
+    ``candidates_hz`` (candidates, harmonics) are the responses that may lie in ``span``. The
+    strongest is removed, so no label is needed.
+    """
+
+    def __init__(
+        self,
+        samples: FloatArray,
+        rate_hz: float,
+        candidates_hz: FloatArray | None = None,
+        span: slice = slice(None),
+    ) -> None:
+        self.samples = samples = np.array(samples, float)
+        self.response = np.zeros(samples.shape[1])
+        if candidates_hz is not None and len(samples[span]) >= 0.5 * rate_hz:
+            self.response = _remove_strongest(samples[span], candidates_hz, rate_hz)
+        self.roughness = roughness(samples)
+        self.power = (samples**2).mean(axis=0)
+        self._kept: tuple[Channels, FloatArray] = ((), np.empty((0, 0, 0)))
+
+    def autocovariance(self, channels: Channels, order: int) -> FloatArray:
+        """The autocovariance of some channels. The widest recent set is remembered."""
+        known, lagged = self._kept
+        if channels == known:
+            return lagged
+        if order < len(lagged) and set(channels) <= set(known):
+            rows = [known.index(channel) for channel in channels]
+            return lagged[: order + 1, rows][:, :, rows]
+        self._kept = channels, autocovariance(self.samples[:, channels], order)
+        return self._kept[1]
+
+
+class Background:
+    """Weighted blocks of EEG, and optionally an earlier calibration's as a prior."""
+
+    def __init__(
+        self,
+        blocks: Sequence[Block],
+        rate_hz: float,
+        weights: FloatArray | None = None,
+        prior: "Background | None" = None,
+    ) -> None:
+        self.blocks, self.rate_hz, self.prior = blocks, rate_hz, prior
+        lengths = np.array([len(block.samples) for block in blocks], float)
+        self._weights = lengths if weights is None else lengths * weights
+        self.roughness = np.median([block.roughness for block in blocks], axis=0)
+        self.level = (
+            float(np.median(self.roughness[self.roughness > 0])) if self.roughness.any() else 0.0
+        )
+        self._whiteners: dict[Channels, Whitener] = {}
+        self._lagged: dict[Channels, FloatArray] = {}
+
+    @cached_property
+    def healthy(self) -> Channels:
+        """The channels that are neither flat nor far louder than the rest."""
+        good = (self.roughness > _FLAT * self.level) & (self.roughness < _LOUD * self.level)
+        return tuple(np.flatnonzero(good).tolist())
+
+    @cached_property
+    def useful(self) -> Channels:
+        """The healthy channels or, of many, those with most response to flicker so far.
+
+        Before any flicker, channels that follow another closely come before unconnected ones.
+        """
+        healthy = np.array(self.healthy, int)
+        if len(healthy) <= MOST_CHANNELS:
+            return self.healthy
+        responses = np.array([block.response[healthy] for block in self.blocks])
+        evidence = responses.sum(axis=0) / max(1, responses.any(axis=1).sum()) ** 0.5
+        steps = np.vstack(
+            [np.diff(block.samples[:, healthy], axis=0) for block in self.blocks[-4:]]
+        )
+        steps /= np.linalg.norm(steps, axis=0) + 1e-300
+        likeness = np.sort(np.abs(steps.T @ steps), axis=1)[:, -2]
+        best = np.argsort(-(evidence + 4 * likeness), kind="stable")[:MOST_CHANNELS]
+        return tuple(np.sort(healthy[best]).tolist())
+
+    def working(self, channels: Channels, window_roughness: FloatArray) -> Channels:
+        """Those of ``channels`` that are healthy, and have not gone flat or wild in a window."""
+        healthy = np.array(sorted(set(channels) & set(self.healthy)), int)
+        if not len(healthy):
+            return ()
+        ratio = window_roughness[healthy] / self.roughness[healthy]
+        alive = ratio > _FELL * min(1.0, ratio.max()) + _FLAT
+        if not alive.any():
+            return ()
+        typical = np.sort(ratio[alive])[(alive.sum() - 1) // 2]
+        return tuple(healthy[alive & (ratio < _ROSE * typical)].tolist())
+
+    def gain_from(self, level: float) -> float:
+        """The change of unit, a power of 1,000, that brings EEG of that level to this one."""
+        if not level or not self.level:
+            return 1.0
+        return 1000.0 ** round(np.log10(self.level / level) / 6)
+
+    def whitener(self, channels: Channels) -> Whitener:
+        """The whitener for some healthy channels."""
+        if channels not in self._whiteners:
+            lagged, samples = self._autocovariance(channels), self._weights.sum()
+            if self.prior and set(channels) <= set(self.prior.healthy):
+                share = min(self.prior._weights.sum(), _PRIOR_BLOCKS * BLOCK_S * self.rate_hz)
+                earlier = self.gain_from(self.prior.level) ** 2 * self.prior._autocovariance(
+                    channels
+                )
+                samples += share
+                lagged = lagged + share / samples * (earlier - lagged)
+            self._whiteners[channels] = Whitener.fit(lagged, samples, self.rate_hz)
+        return self._whiteners[channels]
+
+    def _autocovariance(self, channels: Channels) -> FloatArray:
+        """The blocks' mean, each weighted down by how much louder than usual it is."""
+        if channels not in self._lagged:
+            order = min(lead_samples(self.rate_hz), _MOST_WEIGHTS // len(channels))
+            loudness = np.array([(b.roughness, b.power) for b in self.blocks])[:, :, channels]
+            excess = (loudness / np.median(loudness, axis=0)).mean(axis=2).max(axis=1)
+            weights = self._weights / np.maximum(excess, 1)
+            each = [block.autocovariance(channels, order) for block in self.blocks]
+            self._lagged[channels] = np.tensordot(weights / weights.sum(), each, 1)
+        return self._lagged[channels]
+
+
+def _remove_strongest(samples: FloatArray, candidates_hz: FloatArray, rate_hz: float) -> FloatArray:
+    """Subtract one candidate's sinusoids in place. Returns how far they stood out, by channel."""
+    candidates_hz = np.unique(candidates_hz[:, :3], axis=0)
+    n = len(samples)
+    waves = _waves(tuple(candidates_hz.ravel()), n, rate_hz)
+    steps = np.diff(samples, axis=0, prepend=samples[:1])
+    steps /= np.linalg.norm(steps, axis=0) + 1e-300
+    found = (waves @ steps).reshape(len(candidates_hz), -1, samples.shape[1]) * n**0.5
+    strength = found
+    if len(found) > 1 and samples.shape[1] <= 2 * MOST_CHANNELS:
+        strength = found @ inverse_root(steps.T @ steps + 1e-3 * np.eye(samples.shape[1]))
+    best = int(squared(strength).sum(axis=(1, 2)).argmax())
+    own = waves.reshape(len(candidates_hz), -1, n)[best]
+    samples -= 2 * (own.conj().T @ (own @ samples)).real
+    return np.minimum(squared(found[best]).sum(axis=0), 50.0)
+
+
+@lru_cache(maxsize=16)
+def _waves(frequencies_hz: tuple[float, ...], n: int, rate_hz: float) -> ComplexArray:
+    """Complex sinusoids of unit norm, and zeros for those beyond the band."""
+    hz = np.array(frequencies_hz)[:, None]
+    return (hz < highest_hz(rate_hz)) * np.exp(-2j * np.pi * hz * np.arange(n) / rate_hz) / n**0.5

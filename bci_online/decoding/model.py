@@ -1,0 +1,163 @@
+"""A saved calibration: its filtered trials, from which the decoder is refitted on loading."""
+
+import io
+import json
+import zipfile
+import zlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from bci_online.decoding.decoder import Decoder
+from bci_online.decoding.flicker import DECODERS, Flicker
+from bci_online.decoding.trials import Trial, Window
+from bci_online.errors import UserError
+from bci_online.features.electrodes import canonical_label
+from bci_online.features.filters import decimation
+
+FORMAT, VERSION = "bci-online SSVEP model", 1
+MOST_VALUES = 200_000_000  # samples × channels
+_RATE_TOLERANCE = 0.002
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """``labels`` are the trials' channels, and ``rate_hz`` is the amplifier's."""
+
+    name: str
+    labels: tuple[str, ...]
+    rate_hz: float
+    mains_hz: float | None
+    trials: tuple[Trial, ...] = ()
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        """The decoder, fitted on first use."""
+        decoder = Decoder(self.name, mains_hz=self.mains_hz)
+        decoder.fit(self.trials)
+        return decoder
+
+    @property
+    def rest_share(self) -> float:
+        """The share of the trials in which no target was attended."""
+        return sum(trial.cued is None for trial in self.trials) / max(1, len(self.trials))
+
+    def columns_in(self, labels: Sequence[str], rate_hz: float, source: str) -> list[int]:
+        """Where the model's channels are among ``labels``. Refuses data that do not match."""
+        if abs(rate_hz / self.rate_hz - 1) > _RATE_TOLERANCE:
+            raise UserError(
+                f"The model is for EEG at {self.rate_hz:g} Hz, but {source} is at {rate_hz:g} Hz. "
+                "Train a model on recordings from this amplifier."
+            )
+        free: list[str | None] = [_spelling(label) for label in labels]
+        columns, missing = [], []
+        for label in self.labels:
+            if _spelling(label) in free:
+                columns.append(free.index(_spelling(label)))
+                free[columns[-1]] = None
+            else:
+                missing.append(label)
+        if missing:
+            raise UserError(
+                f"The model needs the channels {', '.join(missing[:12])}, which {source} lacks: it "
+                f"has {', '.join(labels[:12])}{' and more' * (len(labels) > 12)}. "
+                "Train a model on recordings with these channels."
+            )
+        return columns
+
+    def for_flicker(self, flicker: Flicker) -> Self:
+        """The model with trials of the same targets, however they were ordered, renumbered."""
+        wanted, trials = _identities(flicker), []
+        for trial in self.trials:
+            own = _identities(trial.flicker)
+            if trial.flicker != flicker and sorted(own) == sorted(wanted):
+                cued = None if trial.cued is None else wanted.index(own[trial.cued])
+                trial = Trial(trial.window, flicker, cued)
+            trials.append(trial)
+        return replace(self, trials=tuple(trials))
+
+    def save(self, path: Path | str) -> None:
+        """Write a NumPy archive with no pickle in it. An existing file is never replaced."""
+        flickers = list(dict.fromkeys(trial.flicker for trial in self.trials))
+        header = {
+            "format": FORMAT,
+            "version": VERSION,
+            "decoder": self.name,
+            "channels": self.labels,
+            "rate_hz": self.rate_hz,
+            "mains_hz": self.mains_hz,
+            "flickers": [asdict(flicker) for flicker in flickers],
+            "trials": [
+                {
+                    "flicker": flickers.index(trial.flicker),
+                    "cued": trial.cued,
+                    "rows": len(trial.window.padded),
+                    "first": trial.window.first,
+                    "unbroken": trial.window.unbroken,
+                }
+                for trial in self.trials
+            ],
+        }
+        rows = [np.empty((0, len(self.labels))), *(trial.window.padded for trial in self.trials)]
+        archive = io.BytesIO()
+        text = json.dumps(header, default=lambda number: number.item())
+        np.savez(archive, header=text, samples=np.concatenate(rows, dtype=np.float32))
+        try:
+            with Path(path).open("xb") as file:
+                file.write(archive.getbuffer())
+        except FileExistsError:
+            raise UserError(f"{path} already exists. Choose another name.") from None
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """Read what ``save`` wrote."""
+        if not Path(path).is_file():
+            raise UserError(f"There is no model file {path}. Make one with `bci-online train`.")
+        try:
+            with zipfile.ZipFile(path) as archive:
+                if sum(entry.file_size for entry in archive.infolist()) > 5 * MOST_VALUES:
+                    raise ValueError("too large")
+            with np.load(path) as arrays:
+                header = json.loads(str(arrays["header"]))
+                if header["format"] == FORMAT and header["version"] != VERSION:
+                    raise UserError(
+                        f"{path} is a model of version {header['version']}, and this program reads "
+                        f"version {VERSION}. Update bci-online, or train the model again."
+                    )
+                return cls._from(header, arrays["samples"].astype(float))
+        except UserError:
+            raise
+        except (ValueError, LookupError, TypeError, EOFError, zipfile.BadZipFile, zlib.error):
+            raise UserError(
+                f"{path} is not an SSVEP model, or is damaged. Make one with `bci-online train`."
+            ) from None
+
+    @classmethod
+    def _from(cls, header: dict[str, Any], samples: Any) -> Self:
+        flickers = [Flicker(**fields) for fields in header["flickers"]]
+        rate_hz, labels = float(header["rate_hz"]), tuple(map(str, header["channels"]))
+        trials, at = [], 0
+        for entry in header["trials"]:
+            padded, at = samples[at : at + entry["rows"]], at + entry["rows"]
+            window = Window(
+                padded, rate_hz / decimation(rate_hz), entry["first"], entry["unbroken"]
+            )
+            trials.append(Trial(window, flickers[entry["flicker"]], entry["cued"]))
+        whole = samples.shape == (at, len(labels)) and np.isfinite(samples).all()
+        cued = all(t.cued in (None, *range(len(t.flicker))) and len(t.window) > 1 for t in trials)
+        if header["format"] != FORMAT or header["decoder"] not in DECODERS or not (whole and cued):
+            raise ValueError("inconsistent")
+        return cls(header["decoder"], labels, rate_hz, header["mains_hz"], tuple(trials))
+
+
+def _spelling(label: str) -> str:
+    return canonical_label(label) or label.strip().casefold()
+
+
+def _identities(flicker: Flicker) -> list[tuple[float, float, bool]]:
+    pairs = zip(flicker.frequencies_hz, flicker.phases_deg, strict=True)
+    return [(round(hz, 2), round(phase) % 360, flicker.phase_locked) for hz, phase in pairs]

@@ -1,0 +1,91 @@
+"""Building the shipped network from synthetic people.
+
+It has two outputs per target. A softmax of the first picks the target. The second is the log
+likelihood ratio of a response to that target against rest.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from bci_online.arrays import FloatArray, IntArray
+from bci_online.decoding.dbn import DBN, Schedule
+from bci_online.decoding.examples import session_examples
+from bci_online.decoding.network import Network
+from bci_online.decoding.views import Views
+
+PEOPLE = 900
+HIDDEN = (48, 24)
+_SLOTS = 6  # targets kept per example
+_STRONGEST = 4
+_RBM_ROWS = 60_000
+_SCHEDULE = Schedule(
+    pretrain_epochs=5, unroll_epochs=5, label_epochs=40, patience=6, batch=256, label_rate=4e-3
+)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Each keeps its cued target, the strongest rivals, and a weighted sample of the others."""
+
+    features: FloatArray  # (examples, slots, views)
+    log_weights: FloatArray  # how many targets each slot stands for; −∞ where it is empty
+    resting: IntArray  # otherwise the cued target is in slot 0
+
+    @classmethod
+    def of(cls, cases: Iterable[tuple[Views, int | None]], rng: np.random.Generator) -> Self:
+        """Pack views with their cues."""
+        features, log_weights, resting = [], [], []
+        for views, cued in cases:
+            order = np.argsort(-np.where(np.arange(len(views.drop)) == cued, np.inf, views.drop))
+            others = rng.permutation(order[_STRONGEST:])
+            kept = np.r_[order[:_STRONGEST], others][:_SLOTS]
+            weights = np.where(np.arange(_SLOTS) < len(kept), 0.0, -np.inf)
+            weights[_STRONGEST:] += np.log(max(1, len(others) / (_SLOTS - _STRONGEST)))
+            features.append(views.features[np.resize(kept, _SLOTS)].astype(np.float32))
+            log_weights.append(weights)
+            resting.append(cued is None)
+        return cls(np.array(features), np.array(log_weights), np.array(resting, np.int64))
+
+
+def synthetic_examples(people: int, seed: int, progress: Callable[[], None]) -> Examples:
+    """Examples from this many people. ``progress`` is called after each."""
+
+    def cases() -> Iterable[tuple[Views, int | None]]:
+        for person in range(people):
+            yield from session_examples((seed, person))
+            progress()
+
+    return Examples.of(cases(), np.random.default_rng(seed))
+
+
+def train_network(examples: Examples, seed: int) -> Network:
+    """All three stages. The last tenth of the people decide when to stop."""
+    log_weights = torch.tensor(examples.log_weights, dtype=torch.float32)
+    resting = torch.tensor(examples.resting, dtype=torch.float32)
+
+    def loss(logits: Tensor, rows: Tensor) -> Tensor:
+        weights, rest = log_weights[rows], resting[rows]
+        which = (logits[..., 0] + weights).logsumexp(1) - logits[:, 0, 0]
+        response = (logits[..., 1] + weights).logsumexp(1) - weights.logsumexp(1)
+        prior = (1 / resting.mean() - 1).log()
+        whether = functional.binary_cross_entropy_with_logits(response + prior, 1 - rest)
+        return (which * (1 - rest)).mean() + whether
+
+    features, rows = examples.features, np.arange(len(examples.features))
+    split = len(rows) * 9 // 10
+    dbn = DBN([features.shape[2], *HIDDEN, 2], seed=seed, schedule=_SCHEDULE)
+    unlabelled = features[:split][np.isfinite(examples.log_weights[:split])]
+    unlabelled = np.random.default_rng(seed).permutation(unlabelled)[:_RBM_ROWS]
+    dbn.pretrain(unlabelled)
+    dbn.unroll(unlabelled)
+    validation = features[split:], rows[split:]
+    dbn.fine_tune(features[:split], rows[:split], validation=validation, loss=loss)
+    dbn.schedule = Schedule(label_epochs=4, batch=256, label_rate=4e-4)
+    dbn.fine_tune(features[:split], rows[:split], validation=validation, loss=loss)
+    return dbn.to_network()

@@ -1,0 +1,92 @@
+"""The network's input: several views of each target's entropy drop, and their context."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bci_online.arrays import BoolArray, FloatArray
+from bci_online.decoding.flicker import Flicker
+from bci_online.decoding.trials import HARMONICS, harmonics_hz, highest_hz
+from bci_online.features.entropy_drop import WhiteWindow
+from bci_online.features.whitening import ComplexArray
+
+_HARMONIC_WEIGHTS = np.array([1.0, 0.8, 0.35, 0.1])
+_NOTCHED_HZ = 1.5
+_PATTERN_VIEWS, _TEMPLATE_VIEWS = 15, 7
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What calibration predicts for one window, as its whitener sees it."""
+
+    patterns: ComplexArray
+    reliability: FloatArray
+    own_share: FloatArray
+    cued_s: float
+    templates: FloatArray | None = None  # (targets, n, channels)
+    template_s: float = 0.0  # of each target of this very flicker
+
+
+@dataclass(frozen=True)
+class Views:
+    """``features`` is (targets, views). ``drop`` is a plain sum of the drops, with no network."""
+
+    features: FloatArray
+    drop: FloatArray
+
+
+def audible(flicker: Flicker, rate_hz: float, mains_hz: float | None) -> BoolArray:
+    """Which (targets, harmonics) pass the filter."""
+    hz = harmonics_hz(flicker)
+    notches = np.array([50.0, 60.0] if mains_hz is None else [mains_hz])
+    clear = (np.abs(hz[..., None] - notches) > _NOTCHED_HZ).all(axis=-1) | (HARMONICS == 1)
+    return clear & (hz < highest_hz(rate_hz))
+
+
+def views(
+    window: WhiteWindow, flicker: Flicker, mains_hz: float | None, expected: Expected | None
+) -> Views:
+    """Every view of every target. Views that calibration has not given are zero."""
+    hz, heard = harmonics_hz(flicker), audible(flicker, window.rate_hz, mains_hz)
+    n, channels = window.samples.shape
+    excess = (window.sinusoid_drop(hz) - channels) / channels**0.5 * heard
+    free = excess @ _HARMONIC_WEIGHTS
+    flanks = np.log(window.flank_power(hz[:, :2]) + 0.3) * heard[:, :2]
+    columns = [*excess.T, free, _lead(free), _lead(excess[:, 0]), _lead(excess[:, 1]), *flanks.T]
+    columns += [free - free.mean(), heard @ _HARMONIC_WEIGHTS]
+    columns += [np.exp(-0.5 * ((hz[:, 0] - 10) / 2) ** 2), np.log(hz[:, 0] / 15)]
+    columns += [np.log(n / window.rate_hz), np.log(channels / 8), np.log(len(flicker) / 4)]
+
+    drop = free
+    if expected is None:
+        columns += [0.0] * _PATTERN_VIEWS
+    else:
+        found, power = window.pattern_match(hz, expected.patterns)
+        fixed = ((found * power / (1 + power) - np.log1p(power)).sum(axis=2) * heard).sum(axis=1)
+        along = (found[..., 0] - 1) * heard
+        loose = along @ _HARMONIC_WEIGHTS
+        columns += [1.0, fixed, _lead(fixed), loose, _lead(loose), *along.T[:3]]
+        columns += [*(power[..., 0] * heard).T[:3], *expected.reliability.T[:2]]
+        columns += [expected.own_share[:, 0], np.log1p(expected.cued_s)]
+        drop = 0.5 * free + fixed
+
+    if expected is None or expected.templates is None:
+        columns += [0.0] * _TEMPLATE_VIEWS
+    else:
+        product, energy = window.template_match(expected.templates)
+        fixed, loose = product - energy / 2, product / np.sqrt(energy + 1e-9)
+        columns += [1.0, fixed, _lead(fixed), loose, _lead(loose), energy, expected.template_s]
+        drop = 0.1 * drop + fixed
+
+    features = np.empty((len(flicker), len(columns) + 2))
+    for at, column in enumerate([*columns, drop, _lead(drop)]):
+        features[:, at] = column
+    return Views(2 * np.arcsinh(features / 2), drop)
+
+
+def _lead(scores: FloatArray) -> FloatArray:
+    """How far each target is ahead of its best rival."""
+    if len(scores) < 2:
+        return np.zeros(1)
+    second, first = np.sort(scores)[-2:]
+    return scores - np.where(scores == first, second, first)
