@@ -2,19 +2,15 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from stimuli import layout
 from stimuli.display import Display
-from stimuli.errors import StimulusError
 from stimuli.interface import Scene
-from stimuli.orders import Trial
+from stimuli.orders import Trial, end_marker
 
 MIN_STILL_S = 0.5  # before each cued trial, so that trials cannot join up
 _SLACK_S = 0.02
-
-
-class ExposureSpentError(StimulusError):
-    """The session has had all the flicker that its limits allow."""
 
 
 @dataclass(frozen=True)
@@ -62,11 +58,12 @@ class Guard:
         self._block_s = 0.0
         self._ended_s = -math.inf
 
-    def admit(self, trial: Trial, now_s: float) -> None:
-        """Raise ``StimulusError`` unless the trial may start now."""
+    def refusal(self, trial: Trial, now_s: float) -> dict[str, Any] | None:
+        """The end marker of a trial that may not start now, or None if it may."""
         limits, same_block = self.limits, trial.block == self._block
         if self.exposure_s + trial.flicker_s > limits.max_total_s + _SLACK_S:
-            raise ExposureSpentError(f"Flicker has reached max_total_s = {limits.max_total_s:g}.")
+            reason = f"it would pass max_total_s = {limits.max_total_s:g}"
+            return end_marker(0, 0, self.exposure_s, "limit", reason)
         stretch_s = trial.flicker_s + self._block_s * same_block
         if not self._screened:
             reason = "the photosensitivity question has not been answered"
@@ -80,8 +77,7 @@ class Guard:
             reason = f"a cued trial needs {MIN_STILL_S:g} s without flicker before it"
         else:
             reason = limits.objection(trial.scene, self.display) or ""
-        if reason:
-            raise StimulusError(f"Flicker was refused: {reason}.")
+        return end_marker(0, 0, self.exposure_s, "refused", reason) if reason else None
 
     def spend(self, trial: Trial, flicker_s: float, end_s: float) -> None:
         """Count flicker that was shown."""

@@ -4,9 +4,11 @@ import sys
 
 import typer
 
-from bci_online.cli import decode, recordings, state, streams, suggest
+from bci_online.cli import decode, recordings, results, session, state, streams, suggest, virtual
 from bci_online.cli.output import stderr
 from bci_online.errors import UserError
+from calibration import CalibrationError
+from stimuli.errors import StimulusError
 
 app = typer.Typer(
     help="A real-time SSVEP brain-computer interface that tunes itself to each person.",
@@ -15,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (streams, decode, recordings, suggest):
+for commands in (virtual, session, results, streams, decode, recordings, suggest):
     app.add_typer(commands.app)
 app.add_typer(state.app, name="state")
 
@@ -24,6 +26,6 @@ def main() -> None:
     """Run a command, and end a user's mistake with its message alone."""
     try:
         app()
-    except (UserError, OSError) as error:
+    except (UserError, CalibrationError, StimulusError, OSError) as error:
         stderr.print(f"Error: {error}", style="red")
         sys.exit(1)

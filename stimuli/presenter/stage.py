@@ -5,9 +5,8 @@ import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from stimuli.errors import StimulusError
 from stimuli.flicker import luminance_frames
-from stimuli.limits import ExposureSpentError, Guard
+from stimuli.limits import Guard
 from stimuli.orders import Cut, Order, Report, Still, Trial, end_marker, phase_marker, still_marker
 
 if TYPE_CHECKING:
@@ -51,12 +50,8 @@ class Stage:
             self._show(self._still)
 
     def _trial(self, trial: Trial) -> None:
-        try:
-            self._guard.admit(trial, self._clock())
-        except StimulusError as error:
-            refusal: Cut = "limit" if isinstance(error, ExposureSpentError) else "refused"
-            marker = end_marker(0, 0, self._guard.exposure_s, refusal, str(error))
-            self._announce(self._clock(), marker)
+        if refusal := self._guard.refusal(trial, self._clock()):
+            self._announce(self._clock(), refusal)
             return
         self._window.load(trial.scene, self._display, self._guard.limits.max_red_share)
         cut = self._hold("cue", trial, trial.cue_s) or self._hold(

@@ -1,0 +1,84 @@
+"""What the commands that run a session share: the question, the controls and the ending."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from bci_online.cli.output import print_json, stderr, stdout
+from bci_online.errors import UserError
+from bci_online.session.events import Block
+from bci_online.session.folder import LOG, Session, load_session
+from bci_online.session.live import Desk
+from bci_online.session.operator import Controls, Observer, Observers
+from bci_online.session.runner import Operator
+from bci_online.session.summary import summarise
+from bci_online.views.terminal import Progress, print_checks, print_result
+
+_ANSWERS = {"yes": True, "y": True, "no": False, "n": False}
+
+
+def desk(answer: str | None, *, console: bool) -> Desk:
+    """The operator at this terminal. ``answer`` is their answer to the screening, if given."""
+
+    def at_risk(question: str) -> bool:
+        given = answer
+        while given is None or given.strip().lower() not in _ANSWERS:
+            if answer is not None:
+                raise UserError(f'--photosensitive is "{answer}"; give yes or no.')
+            try:
+                given = stderr.input(f"{question} (yes/no) ", markup=False)
+            except EOFError:
+                raise UserError(
+                    "No flicker is shown until the photosensitivity question has been answered. "
+                    "Answer it in a terminal, or with --photosensitive yes or no."
+                ) from None
+        return _ANSWERS[given.strip().lower()]
+
+    return Desk(
+        at_risk,
+        stderr.print,
+        lambda checks: print_checks(stderr, checks),
+        lambda: operator(console=console, keys=True),
+    )
+
+
+@contextlib.contextmanager
+def operator(*, console: bool, keys: bool) -> Iterator[Operator]:
+    """Progress in the terminal, with controls there and in the browser console as asked."""
+    controls = Controls()
+    observers: list[Observer] = [Progress(stderr, chatty=keys)]
+    with contextlib.ExitStack() as stack:
+        # CONSOLE
+        yield Operator(controls, Observers(*observers))
+
+
+def conclude(
+    folder: Path,
+    run: Callable[[], str | None],
+    *,
+    as_json: bool,
+    how_to_resume: str,
+    extra: Callable[[Session], dict[str, Any]] = lambda _: {},
+) -> dict[str, Any]:
+    """Run a session, write its report and print its result. An unfinished one is an error."""
+    size = (folder / LOG).stat().st_size if (folder / LOG).is_file() else 0
+    try:
+        stopped = run()
+    except BaseException:
+        if (folder / LOG).is_file() and (folder / LOG).stat().st_size > size:
+            with contextlib.suppress(UserError):
+                if load_session(folder).all(Block):
+                    stderr.print(f"Every finished block is kept in {folder}. {how_to_resume}")
+        raise
+    session = load_session(folder)
+    result = summarise(session) | extra(session)
+    # REPORT
+    if as_json:
+        print_json(result)
+    else:
+        print_result(stdout, session)
+        stdout.print(f"Session: {folder}")
+    if stopped and not session.finished:
+        raise UserError(f"{stopped}, so the session is unfinished. {how_to_resume}")
+    return result

@@ -1,0 +1,5 @@
+"""Commands that turn sessions into reports and exports."""
+
+import typer
+
+app = typer.Typer()

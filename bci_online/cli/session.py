@@ -1,0 +1,155 @@
+"""Commands that set up and run a session."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bci_online.cli.output import JsonFlag, print_json, stderr, stdout
+from bci_online.errors import UserError
+
+app = typer.Typer()
+
+StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file.")]
+SessionArgument = Annotated[Path, typer.Argument(metavar="SESSION", help="A session's folder.")]
+ConsoleFlag = Annotated[bool, typer.Option(help="Serve the operator console on this machine.")]
+ScreeningOption = Annotated[
+    str | None,
+    typer.Option(
+        metavar="yes|no", help="The answer to the screening question, which is otherwise asked."
+    ),
+]
+
+
+@app.command()
+def init(study: StudyArgument = Path("study.toml")) -> None:
+    """Write a commented study file."""
+    from bci_online.session.study import TEMPLATE
+
+    if study.exists():
+        raise UserError(f"{study} already exists and is not overwritten. Give another name.")
+    study.parent.mkdir(parents=True, exist_ok=True)
+    study.write_bytes(TEMPLATE.read_bytes())
+    stdout.print(f"Wrote {study}. Fill in [display] and mains_hz, then: bci-online check {study}")
+
+
+@app.command()
+def check(
+    study: StudyArgument,
+    wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for the stream.")] = 10,
+    as_json: JsonFlag = False,
+) -> None:
+    """Check the screen, amplifier and disk against a study. Shows no flicker."""
+    from bci_online.session.study_file import StudyFile
+
+    file = StudyFile.load(study)
+
+    from bci_online.session.checks import failures
+    from bci_online.session.live import check_rig
+    from bci_online.views.terminal import print_checks
+
+    checks = check_rig(file, stderr.print, wait)
+    if as_json:
+        print_json({"passed": not failures(checks), "checks": [c.model_dump() for c in checks]})
+    else:
+        print_checks(stdout, checks)
+    if failed := failures(checks):
+        raise UserError(f"The rig is not ready: {', '.join(check.name for check in failed)}.")
+
+
+@app.command()
+def run(
+    study: StudyArgument,
+    participant: Annotated[str, typer.Option(metavar="ID", help="Names the session's folder.")],
+    resume: Annotated[bool, typer.Option("--resume", help="Continue where it stopped.")] = False,
+    photosensitive: ScreeningOption = None,
+    console: ConsoleFlag = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run a live session: find this person's best interface and calibrate their decoder."""
+    from bci_online.session.study_file import StudyFile, participant_folder
+
+    file = StudyFile.load(study)
+    folder = participant_folder(file.data_folder, participant)
+
+    from bci_online.cli.desk import conclude, desk
+    from bci_online.session import live
+
+    here = desk(photosensitive, console=console)
+    conclude(
+        folder,
+        lambda: (
+            live.resume(file, folder, here)
+            if resume
+            else live.start(file, participant, folder, here)
+        ),
+        as_json=as_json,
+        how_to_resume="To continue, run the same command with --resume.",
+    )
+
+
+@app.command()
+def use(
+    session: SessionArgument,
+    speller: Annotated[
+        bool, typer.Option("--speller", help="A keyboard in place of the targets.")
+    ] = False,
+    copy: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Cue this text, or these labels.")
+    ] = None,
+    selections: Annotated[int | None, typer.Option(min=1, help="End after this many.")] = None,
+    stream: Annotated[str | None, typer.Option(help="The amplifier, if not the study's.")] = None,
+    screen: Annotated[
+        int | None, typer.Option(min=0, help="The screen, if not the study's.")
+    ] = None,
+    photosensitive: ScreeningOption = None,
+    console: ConsoleFlag = True,
+    as_json: JsonFlag = False,
+) -> None:
+    """Let the participant use their interface, self-paced, until Escape."""
+    from bci_online.cli.desk import conclude, desk
+    from bci_online.session import live
+    from bci_online.session.runner import UseRequest
+
+    request, here = UseRequest(speller, copy, selections), desk(photosensitive, console=console)
+    conclude(
+        session,
+        lambda: live.use(session, request, here, stream=stream, screen=screen),
+        as_json=as_json,
+        how_to_resume="Free use can be started again.",
+    )
+
+
+@app.command()
+def replay(
+    session: SessionArgument,
+    decoder: Annotated[str | None, typer.Option(help="Rescore with this decoder.")] = None,
+    window: Annotated[
+        float | None, typer.Option(help="Rescore with windows of this many seconds.")
+    ] = None,
+    objective: Annotated[
+        str | None, typer.Option(help="Rescore with ersp, snr, accuracy or itr.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Compute every decision, score and proposal again from the recorded EEG."""
+    from bci_online.session.folder import load_session
+
+    loaded = load_session(session)
+
+    from bci_online.session.replay import replay as replay_session
+    from bci_online.views.replay import ReplayProgress, print_replay
+
+    with ReplayProgress(stderr, loaded) as progress:
+        result = replay_session(
+            loaded, decoder=decoder, window_s=window, objective=objective, observer=progress
+        )
+    if as_json:
+        print_json(result)
+    else:
+        print_replay(stdout, result)
+    if result["mismatches"] and not result["rescored"]:
+        raise UserError(
+            "The replay differs from the log. Check that the files are unchanged, and that the "
+            "versions are those in the log."
+        )

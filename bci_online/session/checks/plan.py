@@ -1,0 +1,54 @@
+"""What a session will take: time, exposure to flicker and disk space."""
+
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from bci_online.session.events import Check
+from bci_online.session.study import Study
+from bci_online.streams.signal import SignalInfo
+from calibration import Continuous
+
+_SPARE_BYTES = 50e6
+
+
+def check(study: Study, data_folder: Path, info: SignalInfo | None) -> Iterator[Check]:
+    """The lines that follow from the study itself."""
+    protocol, limits, blocks = study.protocol, study.limits, study.planned_blocks
+    most_trials = study.planned_trials + blocks * protocol.max_repeats
+    trial_s = protocol.cue_s + protocol.baseline_s + protocol.flicker_s + protocol.feedback_s
+    resting_s = protocol.instructions_s + protocol.background_s + blocks * protocol.rest_s
+    usual_s, longest_s = (resting_s + n * trial_s for n in (study.planned_trials, most_trials))
+    yield Check.of(
+        "Duration",
+        f"{usual_s / 60:.0f} min for {blocks} blocks; {longest_s / 60:.0f} min with every repeat",
+    )
+    yield Check.of(
+        "Exposure",
+        f"{study.planned_trials * protocol.flicker_s / 60:.1f} min of flicker in spells of "
+        f"{protocol.flicker_s:g} s; at worst, with repeats and free use, "
+        f"{limits.max_total_s / 60:.1f} min in a sitting and {limits.max_stretch_s:g} s at a "
+        f"stretch in free use; {_frequencies(study)}; at most {limits.max_area_share:.0%} of the "
+        f"screen, a depth of {limits.max_depth:g} and a red share of {limits.max_red_share:g}",
+    )
+    if info:
+        needed = 2 * longest_s * info.rate_hz * (8 * len(info.labels) + 9) + _SPARE_BYTES
+        existing = next(p for p in (data_folder, *data_folder.resolve().parents) if p.exists())
+        free = shutil.disk_usage(existing).free
+        found = f"{free / 1e9:.1f} GB free in {data_folder}; {needed / 1e9:.2f} GB wanted"
+        yield Check.of(
+            "Disk", found, fail="Free some space, or change data_folder." if free < needed else None
+        )
+
+
+def _frequencies(study: Study) -> str:
+    factor = study.factors.space["frequency_hz"]
+    ends_hz = (
+        (factor.low, factor.high)
+        if isinstance(factor, Continuous)
+        else (study.factors.frequency_hz.fixed,) * 2
+    )
+    point = {"colour": 255, "size_deg": 1, "spacing_deg": 1}
+    combs = [study.scene(point | {"frequency_hz": hz}).frequencies_hz for hz in ends_hz]
+    lowest_hz = max(combs[0][0], study.limits.min_frequency_hz)
+    return f"{lowest_hz:g} to {min(combs[1][-1], study.limits.max_frequency_hz):g} Hz"

@@ -1,0 +1,165 @@
+"""Starting, resuming and using a session with a person in the chair."""
+
+import contextlib
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from bci_online.errors import UserError
+from bci_online.session import runner
+from bci_online.session.checks import checked_rig, failures
+from bci_online.session.events import Check, Confirmation, Opened, Part, Screening
+from bci_online.session.folder import (
+    STATE_MODEL,
+    EventLog,
+    Session,
+    create_session,
+    is_taken,
+    load_session,
+    study_digest,
+)
+from bci_online.session.rigs.live import LiveEquipment, choose_network
+from bci_online.session.runner import Operator, UseRequest
+from bci_online.session.search import earlier_blocks
+from bci_online.session.study import Study
+from bci_online.session.study_file import StudyFile
+
+QUESTION = (
+    "Flicker can cause seizures, also in people who have never had one. Has the participant, or a "
+    "close relative, ever had epilepsy, a seizure or another bad reaction to flashing light?"
+)
+_AT_RISK = "No flicker is shown to someone who may be photosensitive. The answer is recorded in {}."
+_MAY_CHANGE = {"display": {"screen"}, "amplifier": {"stream", "network", "wait_s", "silence_s"}}
+
+
+@dataclass(frozen=True)
+class Desk:
+    """The person who runs the session: ``at_risk`` asks them the screening question."""
+
+    at_risk: Callable[[str], bool]
+    notify: Callable[[str], None]
+    show_checks: Callable[[list[Check]], None]
+    operator: Callable[[], contextlib.AbstractContextManager[Operator]]
+
+
+def check_rig(file: StudyFile, notify: Callable[[str], None], wait_s: float) -> list[Check]:
+    """The check list. No flicker can be shown meanwhile."""
+    choose_network(file.study)
+    with checked_rig(file.study, file.data_folder, file.state_model, notify, wait_s=wait_s) as (
+        checks,
+        _,
+    ):
+        return checks
+
+
+def start(
+    file: StudyFile, participant: str, folder: Path, desk: Desk, use: UseRequest | None = None
+) -> str | None:
+    """Run a new session in ``folder``, which is made once the checks have passed."""
+    study = file.study
+    if is_taken(folder):
+        raise UserError(
+            f"{folder} already exists, and a participant is never overwritten. Continue it with "
+            "--resume, or give another ID."
+        )
+    screening = Screening(question=QUESTION, at_risk=desk.at_risk(QUESTION))
+    opened = Opened(
+        participant=participant,
+        seed=study.seed + zlib.crc32(participant.encode()),
+        study_sha256=study_digest(file.text),
+    )
+    if screening.at_risk:
+        create_session(folder, file.text, [opened, screening])
+        raise UserError(_AT_RISK.format(folder))
+    with _equipment(study, file.data_folder, file.state_model, desk, 0.0) as equipment:
+        if study.search.learn_from_earlier:
+            earlier = earlier_blocks(file, virtual=equipment.virtual)
+            desk.notify(f"Learning from {len(earlier)} earlier participants")
+            opened = opened.model_copy(update={"earlier": earlier})
+        create_session(folder, file.text, [opened, screening], file.state_model)
+        with EventLog(folder) as log, desk.operator() as operator:
+            return runner.run(folder, log, equipment, operator, use)
+
+
+def resume(file: StudyFile, folder: Path, desk: Desk) -> str | None:
+    """Continue a session where its log ends."""
+    if not is_taken(folder):
+        raise UserError(
+            f"There is no session in {folder} to resume. Check the ID, or drop --resume."
+        )
+    session = load_session(folder)
+    if changed := _changes(session.study, file.study):
+        raise UserError(
+            f"The study has changed since this session began: {', '.join(changed)}. Undo that; "
+            f"{folder / 'study.toml'} is the study as it was."
+        )
+    if session.finished:
+        desk.notify(f"{folder} is already finished.")
+        return None
+    return _continue(session, file.study, desk, None)
+
+
+def use(
+    folder: Path, request: UseRequest, desk: Desk, *, stream: str | None, screen: int | None
+) -> str | None:
+    """Free use of a finished session's interface and decoder."""
+    session = load_session(folder)
+    study, confirmation = session.study, session.last(Confirmation)
+    if not session.finished or confirmation is None:
+        raise UserError(f"{folder} has not reached its end. Finish it with `run --resume` first.")
+    request.plan(study, session.all(Part)[0].display, confirmation)  # refuses before any wait
+    amplifier = study.amplifier.model_copy(update={} if stream is None else {"stream": stream})
+    display = study.display.model_copy(update={} if screen is None else {"screen": screen})
+    rig = study.model_copy(update={"amplifier": amplifier, "display": display})
+    return _continue(session, rig, desk, request)
+
+
+def _continue(session: Session, study: Study, desk: Desk, use: UseRequest | None) -> str | None:
+    folder = session.folder
+    with EventLog(folder) as log:
+        at_risk = any(screening.at_risk for screening in session.all(Screening))
+        if not at_risk:
+            at_risk = desk.at_risk(QUESTION)
+            log.append(Screening(question=QUESTION, at_risk=at_risk))
+        if at_risk:
+            raise UserError(_AT_RISK.format(folder))
+        model = folder / STATE_MODEL if study.state.model else None
+        with (
+            _equipment(study, folder, model, desk, runner.exposure_s(session)) as equipment,
+            desk.operator() as operator,
+        ):
+            return runner.run(folder, log, equipment, operator, use)
+
+
+@contextlib.contextmanager
+def _equipment(
+    study: Study, data_folder: Path, state_model: Path | None, desk: Desk, exposure_s: float
+) -> Iterator[LiveEquipment]:
+    choose_network(study)
+    rig = checked_rig(
+        study, data_folder, state_model, desk.notify, screened=True, exposure_s=exposure_s
+    )
+    with rig as (checks, equipment):
+        desk.show_checks(checks)
+        if equipment is None:
+            lines = (f"{c.name}: {c.found} {c.remedy}".strip() for c in failures(checks))
+            raise UserError(
+                "\n  ".join(["The rig is not ready, and no flicker was shown.", *lines])
+            )
+        yield equipment
+
+
+def _changes(frozen: Study, given: Study) -> list[str]:
+    was, now = (
+        study.model_dump(exclude={"data_folder": True, **_MAY_CHANGE}) for study in (frozen, given)
+    )
+    return [
+        name
+        for section, value in was.items()
+        for name in (
+            [f"{section}.{key}" for key in value if value[key] != now[section][key]]
+            if isinstance(value, dict)
+            else [section] * (value != now[section])
+        )
+    ]

@@ -1,0 +1,1 @@
+"""A rig is a screen and an amplifier: live, simulated or recorded."""

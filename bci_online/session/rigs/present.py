@@ -1,0 +1,265 @@
+"""A rig in the present: waiting, watching the amplifier and obeying the operator.
+
+Live and simulated sessions differ only in their ``Devices``.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from bci_online.errors import UserError
+from bci_online.session.events import Closed, Cut, Entry, Note, Part, Rested, Shown
+from bci_online.session.operator import Action, Controls, Observer
+from bci_online.session.recorder import Recorder
+from bci_online.session.rigs.base import Break, Sink, Stopped, Watch
+from bci_online.session.study import Study
+from bci_online.streams.signal import Chunk
+from stimuli import Still, Trial
+from stimuli.orders import Order, Report
+
+Publish = Callable[[Mapping[str, Any], bool], None]
+_TAIL_S = 0.35  # of EEG after a flicker, which holds the end of the response
+_SETTLE_S = 2.0  # of EEG after a silence, before going on
+_FAREWELL_S = 3.0
+_PATIENCE_S = 15.0  # beyond a trial's length, for the presenter to say that it has ended
+
+
+class Devices(Protocol):
+    """A screen and an amplifier on one clock."""
+
+    @property
+    def silent(self) -> bool:
+        """Whether the amplifier has stopped sending."""
+
+    def now_s(self) -> float:
+        """The time."""
+
+    def show(self, order: Order) -> None:
+        """Show an order at once, ending any trial that is under way."""
+
+    def poll(self, due_s: float) -> Chunk | Report | None:
+        """The next thing to arrive, or soon None. Nothing is urgent before ``due_s``."""
+
+
+@dataclass(frozen=True)
+class Wiring:
+    """What a rig in the present is connected to within the session."""
+
+    study: Study
+    sink: Sink
+    note: Callable[[Entry], None]
+    controls: Controls
+    observer: Observer
+
+
+class PresentRig:
+    """``publish`` is given each answer, and whether it is a selection in free use."""
+
+    def __init__(
+        self,
+        devices: Devices,
+        recorder: Recorder,
+        publish: Publish,
+        part: Part,
+        wiring: Wiring,
+        first_rest_s: float,
+    ) -> None:
+        self._devices, self._recorder, self._publish = devices, recorder, publish
+        self._shift_s, self._exposure_s = part.shift_s, part.exposure_s
+        self._wiring, self._controls, self._study = wiring, wiring.controls, wiring.study
+        self._samples, self._latest_s = 0, -math.inf
+        self._reports: dict[str, Report] = {}
+        self._asked: dict[str, Any] = {}
+        self._stop: Cut | None = None
+        self._silent_since_s: float | None = None
+        self._flicker_end_s = self._now_s
+        self._ready_s = self._now_s + first_rest_s
+
+    def close(self) -> None:
+        """Log the exposure so far, with all of any trial that was under way."""
+        self._wiring.note(Closed(exposure_s=self._exposure_s))
+
+    def rest(self, pause: Break) -> Rested:
+        self._controls.offer(*pause.offered)
+        self._devices.show(Still(pause.text))
+        start_s = self._now_s
+        while True:
+            if self._hold(pause) and pause.unbroken:
+                start_s = self._now_s
+            due_s = max(start_s + pause.seconds, self._flicker_end_s + pause.since_flicker_s)
+            if self._answered(pause) or min(self._now_s, self._latest_s + 2) >= due_s:
+                break
+            self._advance(due_s)
+        end_s = min(self._now_s, due_s)
+        if pause.unbroken:
+            self._wait(lambda: self._latest_s >= end_s + _TAIL_S or self._devices.silent)
+        self._controls.offer()
+        self._obey()
+        asked = {key: value for key, value in self._asked.items() if key in pause.offered}
+        self._asked = {key: value for key, value in self._asked.items() if key not in pause.offered}
+        return Rested(start_s=start_s, **asked, **self._facts(end_s))
+
+    def trial(
+        self, order: Trial, watch: Watch, feedback_s: float, offered: tuple[Action, ...] = ()
+    ) -> Shown:
+        self._controls.offer(*offered)
+        if self._now_s < self._ready_s:
+            self.rest(Break(self._study.text.rest, self._ready_s - self._now_s))
+        self._hold(None)
+        self._reports.clear()
+        self._exposure_s += order.flicker_s  # until the presenter says how much it was
+        self._devices.show(order)
+        start_s = self._now_s
+        answered_s, cut = self._follow(order, watch)
+        end = self._reports["end"]
+        self._exposure_s, self._flicker_end_s = end.marker["exposure_s"], end.time_s
+        if end.marker["cut"] == "refused":
+            raise UserError(f"The presenter refused a trial: {end.marker['reason']}.")
+        if end.marker["cut"] in ("escape", "limit"):
+            cut = end.marker["cut"]
+        if not cut:
+            answered_s, cut = self._conclude(order, watch, answered_s, feedback_s)
+        return Shown(
+            start_s=start_s,
+            baseline_s=self._time_of("baseline"),
+            onset_s=self._time_of("flicker"),
+            flicker_s=end.marker["flicker_s"],
+            dropped_frames=end.marker["dropped_frames"],
+            answered_s=answered_s,
+            cut=cut,
+            **self._facts(self._now_s),
+        )
+
+    def finish(self, text: str) -> None:
+        """Show a last message for long enough to be read."""
+        self._devices.show(Still(text))
+        until_s = self._now_s + min(_FAREWELL_S, self._study.protocol.rest_s)
+        self._wait(lambda: self._now_s >= until_s)
+
+    def _follow(self, order: Trial, watch: Watch) -> tuple[float | None, Cut | None]:
+        """Until the trial ends: when it was answered, and why it was cut short."""
+        answered_s, cut = None, None
+        give_up_s = self._now_s + order.cue_s + order.baseline_s + order.flicker_s + _PATIENCE_S
+        while "end" not in self._reports:
+            onset_s = None if answered_s or cut else self._time_of("flicker")
+            late = self._now_s > give_up_s
+            if not self._advance(math.inf if onset_s is None else onset_s + watch.after_s) and late:
+                raise UserError("The stimulus window has stopped responding.")
+            if onset_s is not None and (answered_s := self._poll(order, watch)) and order.free:
+                self._devices.show(watch.feedback())
+            if not cut and "end" not in self._reports and (cut := self._interruption()):
+                self._devices.show(Still("" if self._stop else self._study.text.paused))
+        return answered_s, cut
+
+    def _conclude(
+        self, order: Trial, watch: Watch, answered_s: float | None, feedback_s: float
+    ) -> tuple[float | None, Cut | None]:
+        """Wait for the rest of a trial's EEG, and give feedback."""
+        end_s, told = self._flicker_end_s, order.free and answered_s is not None
+        while self._latest_s < end_s + _TAIL_S or self._now_s < end_s + feedback_s:
+            if self._devices.silent:
+                return answered_s, "silence"
+            if answered_s and not told:
+                self._devices.show(watch.feedback())
+                told = True
+            self._advance(end_s + max(feedback_s, _TAIL_S) if answered_s else end_s)
+            answered_s = answered_s or self._poll(order, watch)
+        return answered_s, None
+
+    def _poll(self, order: Trial, watch: Watch) -> float | None:
+        """Send the answer out if it has come, and say when."""
+        onset_s = self._time_of("flicker")
+        if onset_s is None or not watch.poll(onset_s):
+            return None
+        if (message := watch.message()) is not None:
+            self._publish(message, order.free)
+            self._recorder.decision(message, self._devices.now_s())
+        return self._now_s
+
+    def _hold(self, pause: Break | None) -> bool:
+        """Wait out a pause or a silence, and say whether there was one."""
+        held = False
+        while (reason := self._interruption()) and not (pause and self._answered(pause)):
+            if self._stop:
+                raise Stopped(
+                    "Escape was pressed" if reason == "escape" else "The operator stopped it"
+                )
+            if not held:
+                self._devices.show(Still(self._study.text.paused))
+                held = True
+            self._advance(math.inf)
+        if held and pause:
+            self._devices.show(Still(pause.text))
+        return held
+
+    def _interruption(self) -> Cut | None:
+        """Why there should be no flicker just now."""
+        self._obey()
+        if self._devices.silent:
+            if self._silent_since_s is None:
+                self._silent_since_s = self._now_s
+                self._tell(
+                    "silence", "The amplifier has gone silent. Waiting for it; Ctrl-C stops."
+                )
+            elif self._now_s - self._silent_since_s > (wait_s := self._study.amplifier.wait_s):
+                raise UserError(f"The amplifier has been silent for {wait_s:g} s. Reconnect it.")
+            self._ready_s = max(self._ready_s, self._now_s + _SETTLE_S)
+        elif self._silent_since_s is not None and self._now_s >= self._ready_s:
+            self._silent_since_s = None
+            self._tell("back", "The amplifier is back.")
+        silence: Cut | None = None if self._silent_since_s is None else "silence"
+        return self._stop or ("pause" if self._controls.paused else silence)
+
+    def _obey(self) -> None:
+        while control := self._controls.take():
+            self._tell(*control)
+            if control.action in ("pause", "resume"):
+                self._controls.paused = control.action == "pause"
+            elif control.action == "stop":
+                self._stop = "stop"
+            elif control.action != "note":
+                self._asked[control.action] = (
+                    float(control.text) if control.action == "comfort" else True
+                )
+
+    def _answered(self, pause: Break) -> bool:
+        return not self._stop and any(action in self._asked for action in pause.offered)
+
+    def _wait(self, done: Callable[[], bool]) -> None:
+        while not done():
+            self._advance(self._now_s)
+
+    def _advance(self, due_s: float) -> bool:
+        """Take in the next marker or chunk, and say whether it was a marker."""
+        item = self._devices.poll(due_s - self._shift_s)
+        if isinstance(item, Chunk):
+            chunk = Chunk(item.samples, item.times_s + self._shift_s)
+            self._samples += len(chunk.times_s)
+            self._latest_s = float(chunk.times_s[-1])
+            self._wiring.sink(chunk)
+            self._wiring.observer.chunk(chunk)
+        elif item:
+            self._recorder.marker(item)
+            self._reports[item.marker["event"]] = Report(item.time_s + self._shift_s, item.marker)
+            if (
+                "escape" in (item.marker["event"], item.marker.get("cut"))
+                and self._stop != "escape"
+            ):
+                self._stop = "escape"
+                self._tell("escape", "")
+        return isinstance(item, Report)
+
+    def _facts(self, end_s: float) -> dict[str, Any]:
+        self._recorder.sync()
+        return {"end_s": end_s, "samples": self._samples, "exposure_s": self._exposure_s}
+
+    def _time_of(self, event: str) -> float | None:
+        return self._reports[event].time_s if event in self._reports else None
+
+    def _tell(self, kind: str, text: str) -> None:
+        self._wiring.note(Note(kind=kind, text=text, time_s=self._now_s))
+
+    @property
+    def _now_s(self) -> float:
+        return self._devices.now_s() + self._shift_s

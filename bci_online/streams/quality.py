@@ -1,0 +1,82 @@
+"""Whether electrodes give usable EEG. The judgements hold in any unit."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from bci_online.arrays import BoolArray, FloatArray
+from bci_online.features.response import power_at
+
+Fault = Literal["flat", "saturated", "mains", "noisy"]
+
+_PIECE_S = 0.5
+_RAIL_SHARE = 0.05
+_MAINS_RATIO = 30.0  # of hum to all other power; a notch copes with less
+_NOISY_RATIO = 8.0
+
+
+@dataclass(frozen=True)
+class Electrode:
+    """One channel's ``spread`` in the stream's unit without the hum, and its fault if any."""
+
+    spread: float
+    mains_ratio: float
+    fault: Fault | None
+
+
+def spreads(samples: FloatArray, rate_hz: float) -> FloatArray:
+    """Standard deviations about a line in each half second, (pieces, channels)."""
+    length = min(len(samples), max(4, round(_PIECE_S * rate_hz)))
+    starts = sorted({*range(0, len(samples) - length, length), len(samples) - length})
+    ramp = np.arange(length) - (length - 1) / 2
+    ramp /= np.linalg.norm(ramp) or 1.0
+    variances = []
+    with np.errstate(invalid="ignore", over="ignore"):
+        for start in starts:
+            piece = samples[start : start + length] - samples[start]
+            variances.append(piece.var(axis=0) - (ramp @ piece) ** 2 / length)
+    return np.sqrt(np.maximum(variances, 0))
+
+
+def electrodes(samples: FloatArray, rate_hz: float, mains_hz: float) -> list[Electrode]:
+    """Judge each channel of a few seconds of EEG (n, channels)."""
+    samples = np.where(np.isfinite(samples).all(axis=0), samples, 0.0)
+    total = np.median(spreads(samples, rate_hz), axis=0) ** 2
+    hum = mains_power(samples, rate_hz, mains_hz)
+    spread = np.sqrt(np.maximum(total - hum, 1e-4 * total))
+    flat, railed = total == 0, _railed(samples)
+    typical = np.median(spread[~flat]) if not flat.all() else 0.0
+    flat |= spread < 0.01 * typical
+    ratio = hum / np.where(flat, np.inf, spread**2)
+    faults: dict[Fault, BoolArray] = {
+        "flat": flat,
+        "saturated": railed,
+        "mains": ratio > _MAINS_RATIO,
+        "noisy": spread > _NOISY_RATIO * typical,
+    }
+    return [
+        Electrode(
+            float(spread[c]), float(ratio[c]), next((f for f in faults if faults[f][c]), None)
+        )
+        for c in range(samples.shape[1])
+    ]
+
+
+def mains_power(samples: FloatArray, rate_hz: float, mains_hz: float) -> FloatArray:
+    """Each channel's power at the mains frequency."""
+    if mains_hz >= rate_hz / 2:
+        return np.zeros(samples.shape[1])
+    return power_at(samples, rate_hz, [mains_hz], None)[0]
+
+
+def spoilt(samples: FloatArray, rate_hz: float, usual_spread: FloatArray) -> BoolArray:
+    """The channels that go flat, go missing or swing far beyond their usual spread."""
+    spread = spreads(samples, rate_hz)
+    usable = (spread > 0.01 * usual_spread) & (spread < _NOISY_RATIO * usual_spread)
+    return ~usable.all(axis=0)
+
+
+def _railed(samples: FloatArray) -> BoolArray:
+    at_rail = (samples == samples.max(axis=0)) | (samples == samples.min(axis=0))
+    return at_rail.mean(axis=0) > _RAIL_SHARE

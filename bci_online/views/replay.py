@@ -1,0 +1,55 @@
+"""A replay in the terminal."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from rich.console import Console
+from rich.progress import Progress
+
+from bci_online.session.events import Entry
+from bci_online.session.folder import Session
+from bci_online.session.operator import Observer
+from bci_online.views.words import VIRTUAL, interface_text, percent_text
+
+
+class ReplayProgress(Observer):
+    """A bar that fills as the log is gone through."""
+
+    def __init__(self, console: Console, session: Session) -> None:
+        self._bar = Progress(console=console, transient=True)
+        self._task = self._bar.add_task("Replaying", total=len(session.events))
+
+    def __enter__(self) -> Self:
+        self._bar.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._bar.stop()
+
+    def event(self, event: Entry) -> None:
+        self._bar.advance(self._task)
+
+
+def print_replay(console: Console, result: Mapping[str, Any]) -> None:
+    """Whether the log reproduces, or what the other settings would have changed."""
+    say = console.print
+    if result["virtual"]:
+        say(VIRTUAL, style="yellow")
+    counts = {name: result[name] for name in ("decisions", "scores", "proposals")}
+    if not result["mismatches"]:
+        say(f"Reproduced {', '.join(f'{n} {name}' for name, n in counts.items())}: no mismatch.")
+        return
+    changed = ", ".join(f"{result['changed'][name]} of {n} {name}" for name, n in counts.items())
+    say(f"{'Would have changed' if result['rescored'] else 'Not reproduced'}: {changed}.")
+    for name in ("logged", "replayed"):
+        outcome = result[name]
+        best = interface_text(outcome["recommended"]) if outcome["recommended"] else "nothing"
+        say(f"{name.capitalize():>8}: {percent_text(outcome['accuracy'])} right, recommends {best}")
+    if result["rescored"]:
+        say(
+            "Both rest on the blocks that were shown; other proposals would have led to other blocks."
+        )
+        return
+    for mismatch in result["first_mismatches"]:
+        block = "" if mismatch["block"] is None else f" in block {mismatch['block'] + 1}"
+        say(f"  {mismatch['event']}{block}: {', '.join(mismatch['fields'])}")

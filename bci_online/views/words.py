@@ -1,0 +1,33 @@
+"""Values as people read them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from calibration import Estimate
+
+VIRTUAL = "Simulated: the participant is virtual."
+OBJECTIVES = {
+    "ersp": "ERSP",
+    "snr": "SNR − 1",
+    "accuracy": "Accuracy over chance",
+    "itr": "ITR (bit/min)",
+}
+
+
+def interface_text(interface: Mapping[str, Any]) -> str:
+    """For example "15.2 Hz, colour 240, 5.5° circles, 4.0° apart"."""
+    text = (
+        f"{interface['frequency_hz']:.1f} Hz, colour {interface['colour']:.0f}, "
+        f"{interface['size_deg']:.1f}° {interface['shape']}s, {interface['spacing_deg']:.1f}° apart"
+    )
+    return text + (f", depth {interface['depth']:.2f}" if "depth" in interface else "")
+
+
+def estimate_text(estimate: Estimate, form: str = "+.3g") -> str:
+    """A value with its interval."""
+    return f"{estimate.mean:{form}} ({estimate.low:{form}} to {estimate.high:{form}})"
+
+
+def percent_text(share: float | None) -> str:
+    """A share, or a dash for none."""
+    return "–" if share is None else f"{share:.0%}"
