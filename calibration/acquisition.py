@@ -11,8 +11,9 @@ from calibration.model import TuningModel
 from calibration.numerics import Array, Rng
 from calibration.region import Region
 
-_OUTCOMES = 6  # imagined scores per candidate
-_OPTIMISM = 0.8  # imagining a little less noise values questions that take two blocks to settle
+_RIVALS = 47  # the choices most able to overtake the present best
+_OUTCOMES = 5  # imagined scores per candidate
+_OPTIMISM = 0.65  # imagining a little less noise values questions that take two blocks to settle
 
 
 class KnowledgeGradient(AcquisitionFunction):
@@ -25,7 +26,11 @@ class KnowledgeGradient(AcquisitionFunction):
     def __init__(self, model: TuningModel, choices: torch.Tensor) -> None:
         super().__init__(model)
         shares = model.posterior(choices).values[..., 0]
-        self._behind = shares - shares[:, [int(shares.mean(0).argmax())]]
+        lead = shares - shares[:, [int(shares.mean(0).argmax())]]
+        promise = lead.clamp(min=0).mean(0) + 0.02 * lead.mean(0)
+        rivals = lead[:, promise.topk(min(_RIVALS, len(promise))).indices]
+        # The last column of ones gives each weighted mean its denominator in the same product.
+        self._leads = torch.cat([rivals, torch.ones(len(lead), 1)], dim=1)
         peak = model.draws.peak.clip(*np.quantile(model.draws.peak, [0.03, 0.97]).tolist())
         noise = _OPTIMISM * model.next_noise()
         self._gain = torch.from_numpy(peak / noise)
@@ -42,7 +47,8 @@ class KnowledgeGradient(AcquisitionFunction):
         picks = ((np.arange(_OUTCOMES) + 0.5) / _OUTCOMES * ranked.shape[-1]).astype(int)
         misfit = torch.from_numpy(ranked[:, picks])[..., None] - expected.contiguous()[:, None]
         weights = misfit.square_().clamp_(max=60).mul_(-0.5).exp_()
-        return ((weights @ self._behind).amax(-1) / weights.sum(-1)).mean(-1)
+        sums = weights @ self._leads
+        return (sums[..., :-1].amax(-1).clamp(min=0) / sums[..., -1]).mean(-1)
 
 
 def maximise(value: Callable[[Array], Array], region: Region, starts: Array, rng: Rng) -> Array:
@@ -53,27 +59,25 @@ def maximise(value: Callable[[Array], Array], region: Region, starts: Array, rng
         found = region.best(rows, value(rows))
         return region.pool[0] if found is None else rows[found]
 
-    best = better(np.vstack([cube.snap(starts), region.pool]))
-    for spread in (0.08, 0.02):
-        for axis in range(len(cube.factors)):
-            best = better(np.vstack([best, cube.sweep(best, axis, 33)]))
-        best = better(np.vstack([best, cube.jitter(np.tile(best, (48, 1)), spread, rng)]))
+    best = better(np.vstack([cube.snap(starts), region.pool[:8]]))
+    for axis in range(len(cube.factors)):
+        best = better(np.vstack([best, cube.sweep(best, axis, 33)]))
+    for spread in (0.06, 0.02):
+        best = better(np.vstack([best, cube.jitter(np.tile(best, (32, 1)), spread, rng)]))
     return best
 
 
 def contenders(model: TuningModel, region: Region, best: Array, rng: Rng) -> Array:
     """Allowed rows that may beat ``best``: the draws' optima, sweeps, and mixtures of the two."""
-    cube, optima = region.cube, model.optima(90, rng)
-    optima[30:] = np.where(rng.random(optima[30:].shape) < 0.5, optima[30:], best)
-    sweeps = [cube.sweep(best, a, int(5 / scale) + 1) for a, scale in enumerate(cube.length_scales)]
+    cube, optima = region.cube, model.optima(66, rng)
+    optima[22:] = np.where(rng.random(optima[22:].shape) < 0.5, optima[22:], best)
+    sweeps = [cube.sweep(best, a, int(4 / scale) + 1) for a, scale in enumerate(cube.length_scales)]
     rows = region.pull(np.vstack([best, optima, *sweeps]), best)
     return rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])] if rows.size else rows[:1]
 
 
 def most_informative(model: TuningModel, candidates: Array, choices: Array) -> Array:
     """The candidate whose score would most improve the pick among ``choices``."""
-    gains = KnowledgeGradient(model, torch.from_numpy(choices))(
-        torch.from_numpy(candidates)[:, None]
-    )
-    # With nothing left to learn the gains tie, and the person may as well see a good interface.
-    return candidates[np.argmax(gains.numpy() + 1e-3 * model.mean_share(candidates))]
+    gain = KnowledgeGradient(model, torch.from_numpy(choices))
+    batches = torch.from_numpy(candidates)[:, None].split(48)  # each stays in the cache
+    return candidates[int(torch.cat([gain(batch) for batch in batches]).argmax())]

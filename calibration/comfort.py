@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtr
 
 from calibration.cube import Cube
+from calibration.errors import CalibrationError
 from calibration.numerics import Array
 from calibration.space import Point
 
@@ -17,6 +18,11 @@ LIKELY = 0.75  # the chance of being above the floor that a recommendation needs
 _LEVEL_SD, _SLOPE_SD = 1.5, 2.0  # in rating points; a slope spans a factor's whole range
 _NOISE_SDS, _BEND_SDS = (0.35, 0.6, 1.0), (0.3, 0.7, 1.5)
 _RELEVANCE = (0.15, 1.0)
+
+
+def check_rating(what: str, rating: float) -> None:
+    if not LOWEST <= rating <= HIGHEST:
+        raise CalibrationError(f"{what} is {rating}; use a number from {LOWEST:g} to {HIGHEST:g}.")
 
 
 class ComfortModel:

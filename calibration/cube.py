@@ -2,27 +2,32 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from scipy.special import log_ndtr
 
 from calibration.numerics import Array, Rng
-from calibration.space import Choice, Continuous, Fixed, Point, Space
+from calibration.space import Choice, Continuous, Factor, Fixed, Point, Space
 
 KNOTS = np.linspace(0, 1, 65)  # where a continuous factor's curves are tabulated
+_FINE = np.linspace(0, 1, 2049)
 _LENGTH_SCALES = {"frequency": 0.25, "colour": 0.5, "size": 0.35, "spacing": 0.8, "rising": 0.6}
+
+
+@lru_cache(maxsize=128)
+def _cdf_table(factor: Continuous) -> Array:
+    if factor.prior is None:
+        return _FINE
+    z = (factor.low + _FINE * (factor.high - factor.low) - factor.prior.mean) / factor.prior.sd
+    log_cdf = log_ndtr(-z if z.sum() > 0 else z)  # the lower tail keeps its precision
+    cdf = np.exp(log_cdf - log_cdf.max())
+    return (cdf - cdf[0]) / (cdf[-1] - cdf[0]) if cdf[-1] != cdf[0] else _FINE
 
 
 def prior_cdf(factor: Continuous, unit: Array) -> Array:
     """The prior's CDF, renormalised to the range; the identity without a prior."""
-    if factor.prior is None:
-        return unit
-    ends = (np.array([factor.low, factor.high]) - factor.prior.mean) / factor.prior.sd
-    side = -1 if ends.sum() > 0 else 1  # the lower tail keeps its precision far from the mean
-    log_ends = log_ndtr(side * ends)
-    first, last = np.exp(log_ends - log_ends.max())
-    inside = np.exp(log_ndtr(side * (ends[0] + unit * (ends[1] - ends[0]))) - log_ends.max())
-    return (inside - first) / (last - first) if first != last else unit
+    return np.interp(unit, _FINE, _cdf_table(factor))
 
 
 def knot_values(factor: Continuous) -> Array:
@@ -51,27 +56,41 @@ def _first_guess(factor: Continuous | Choice) -> float:
     return (factor.prior.mean - factor.low) / (factor.high - factor.low)
 
 
-class Cube:
-    """Converts between points and rows, which have one column per free factor."""
+def _levels(factor: Factor) -> tuple[object, ...]:
+    return (factor.value,) if isinstance(factor, Fixed) else getattr(factor, "levels", ())
 
-    def __init__(self, space: Space) -> None:
-        self.space, self.factors = space, space.free
+
+def _limits(factor: Continuous | Choice, inner: Factor) -> tuple[float, ...]:
+    """The whole range, the last row value, and the range and step of proposals."""
+    if isinstance(factor, Choice):
+        last = len(factor.levels) - 1
+        return 0, 1, last, 0, last, 1
+    if isinstance(inner, Fixed):
+        return factor.low, factor.high, 1, inner.value, inner.value, _step(factor)
+    assert isinstance(inner, Continuous)
+    return factor.low, factor.high, 1, inner.low, inner.high, _step(inner)
+
+
+class Cube:
+    """Converts between points and rows, which have one column per free factor of ``space``.
+
+    Any point of ``space`` can be read, but new rows and points lie in the narrower ``within``.
+    """
+
+    def __init__(self, space: Space, within: Space | None = None) -> None:
+        self.space, self.factors, within = space, space.free, within or space
         self.ranged = np.array([isinstance(f, Continuous) for f in self.factors], bool)
         self.length_scales = np.array([_length_scale(f) for f in self.factors])
-        self._low, self._high, self._step, self._top = (
-            np.array(
-                [
-                    (f.low, f.high, _step(f), 1)
-                    if isinstance(f, Continuous)
-                    else (0, len(f.levels) - 1, 1, len(f.levels) - 1)
-                    for f in self.factors
-                ],
-                float,
-            )
-            .reshape(-1, 4)
-            .T
-        )
-        self._span = np.where(self.ranged, self._high - self._low, 1)
+        limits = np.array([_limits(f, within[f.name]) for f in self.factors], float).reshape(-1, 6)
+        self._low, high, self._top, self._least, self._most, self._step = limits.T
+        self._span = high - self._low
+        self._dropped = [
+            (axis, index, factor.levels.index(_levels(within[factor.name])[0]))
+            for axis, factor in enumerate(self.factors)
+            if isinstance(factor, Choice)
+            for index, level in enumerate(factor.levels)
+            if level not in _levels(within[factor.name])
+        ]
         self._blank = {f.name: f.value if isinstance(f, Fixed) else None for f in space.factors}
         self.prior_best = self.snap(np.array([[_first_guess(f) for f in self.factors]]))[0]
 
@@ -89,14 +108,13 @@ class Cube:
     def points(self, rows: Array) -> list[Point]:
         """Points on round steps, which a person can read and type."""
         points = [self._blank.copy() for _ in rows]
-        for factor, step, column in zip(
-            self.factors, self._step, self._values(rows).T, strict=True
-        ):
+        for axis, column in enumerate(self._values(rows).T):
+            factor = self.factors[axis]
             if isinstance(factor, Choice):
                 values = [factor.levels[int(index)] for index in column]
             else:
-                tidy = column.round(6 - math.floor(math.log10(step)))
-                values = tidy.clip(factor.low, factor.high).tolist()
+                tidy = column.round(6 - math.floor(math.log10(self._step[axis])))
+                values = tidy.clip(self._least[axis], self._most[axis]).tolist()
             for point, value in zip(points, values, strict=True):
                 point[factor.name] = value
         return points
@@ -112,14 +130,15 @@ class Cube:
         return self.from_quantiles(rng.random((count, len(self.factors))))
 
     def from_quantiles(self, quantiles: Array) -> Array:
-        return self.snap(np.where(self.ranged, quantiles, np.floor(quantiles * (self._top + 1))))
+        """Rows at these shares of the way through each factor's range or levels."""
+        along = (self._least + quantiles * (self._most - self._least) - self._low) / self._span
+        return self.snap(np.where(self.ranged, along, np.floor(quantiles * (self._top + 1))))
 
     def sweep(self, row: Array, axis: int, count: int) -> Array:
         """``row`` with one factor taken across its range, or through its levels."""
-        values = np.linspace(0, 1, count) if self.ranged[axis] else np.arange(self._top[axis] + 1)
-        rows = np.tile(row, (len(values), 1))
-        rows[:, axis] = values
-        return self.snap(rows)
+        count = count if self.ranged[axis] else int(self._top[axis]) + 1
+        swept = self.from_quantiles(np.linspace(0, 1, count)[:, None])
+        return np.where(np.arange(len(row)) == axis, swept, row)
 
     def jitter(self, rows: Array, spread: float, rng: Rng) -> Array:
         return self.snap(rows + self.ranged * rng.normal(0, spread, rows.shape))
@@ -144,15 +163,19 @@ class Cube:
         ]
         return np.hstack([np.zeros((len(rows), 1)), *columns])
 
-    def basis(self, rows: Array, axis: int) -> Array:
-        """The (knots, rows) matrix that reads tabulated curves at these rows."""
-        if self.ranged[axis]:
-            knots, position = len(KNOTS), rows[:, axis] * (len(KNOTS) - 1)
-        else:
-            knots, position = int(self._top[axis]) + 1, rows[:, axis]
-        return np.maximum(1 - abs(np.arange(knots)[:, None] - position), 0).astype(np.float32)
+    def read(self, curves: Array, rows: Array, axis: int) -> Array:
+        """(knots, count) tabulated curves at these rows, as (rows, count)."""
+        position = rows[:, axis] * (len(KNOTS) - 1 if self.ranged[axis] else 1)
+        near = np.maximum(1 - abs(np.arange(len(curves)) - position[:, None]), 0)
+        used = np.flatnonzero(near.any(0))
+        weights = near[:, used].astype(np.float32)
+        return weights @ curves[used] if len(used) != 1 else curves[used.repeat(len(rows))]
 
     def _values(self, rows: Array) -> Array:
-        stepped = np.round((self._low + rows * self._span) / self._step) * self._step
-        values = np.where(rows <= 0, self._low, np.where(rows >= self._top, self._high, stepped))
-        return values.clip(self._low, self._high)
+        exact = self._low + rows * self._span
+        values = np.round(exact / self._step) * self._step
+        values = np.where(exact <= self._least + self._step / 1e6, self._least, values)
+        values = np.where(exact >= self._most - self._step / 1e6, self._most, values)
+        for axis, level, instead in self._dropped:
+            values[values[:, axis] == level, axis] = instead
+        return values.clip(self._least, self._most)

@@ -13,7 +13,7 @@ from calibration.cube import KNOTS, knot_values, prior_cdf
 from calibration.numerics import Array, Rng
 from calibration.space import Choice, Continuous
 
-CURVES = 4096
+CURVES = 2048
 _COLUMN = (CURVES, 1)
 
 
@@ -78,7 +78,7 @@ def _frequency(rng: Rng, factor: Continuous) -> Array:
     """A resonance a few hertz wide, often with a lower second one, most often in the alpha band."""
     hz = knot_values(factor)
     anywhere = _uniform(rng, min(factor.low, 5), max(factor.high, 25))
-    best = _optima(rng, factor, anywhere, 0.55, False)
+    best = _optima(rng, factor, anywhere, 0.35, False)
     main = _bump(rng, hz - best, _log_uniform(rng, 2.3, 7), 0.12, 0.7)
     other = _mix(rng, (1, rng.normal(10, 1.2, _COLUMN)), (1, rng.permutation(best)))
     second = _bump(rng, hz - other, _uniform(rng, 1.3, 2.6), 0) * _uniform(rng, -0.3, 0.75).clip(0)
@@ -104,12 +104,12 @@ def _rise_and_fall(rng: Rng, ratio: Array, half: Array) -> Array:
 def _colour(rng: Rng, factor: Continuous) -> Array:
     """Black evokes nothing and brighter is mostly stronger, but some hue may be weak."""
     level = knot_values(factor) / 255
-    best = _optima(rng, factor, _uniform(rng, 50, 290), 0.75, True).clip(30) / 255
+    best = _optima(rng, factor, _log_uniform(rng, 55, 220), 0.78, True).clip(30) / 255
     curves = _mix(
         rng,
-        (0.68, _rise_and_fall(rng, level / best, _uniform(rng, 0.25, 0.7))),
-        (0.2, _climb(rng, level)),
-        (0.12, _bump(rng, level - best.clip(0, 1.1), _uniform(rng, 0.25, 0.7), 0.2)),
+        (0.8, _rise_and_fall(rng, level / best, _uniform(rng, 0.25, 0.7))),
+        (0.12, _climb(rng, level)),
+        (0.08, _bump(rng, level - best.clip(0, 1.1), _uniform(rng, 0.25, 0.7), 0.2)),
     )
     dip = _bump(rng, level - _uniform(rng, 0.2, 1.02), _log_uniform(rng, 0.04, 0.16), 0)
     return curves * (1 - dip * _mix(rng, (0.75, 0.0), (0.25, _uniform(rng, 0.2, 0.8))))
@@ -118,12 +118,12 @@ def _colour(rng: Rng, factor: Continuous) -> Array:
 def _size(rng: Rng, factor: Continuous) -> Array:
     """A tiny target evokes nothing; a large one may or may not be past the best."""
     degrees, top = knot_values(factor), max(factor.high, 10)
-    best = _optima(rng, factor, _log_uniform(rng, 1.2, 1.5 * top), 0.7, True).clip(1)
+    best = _optima(rng, factor, _log_uniform(rng, 1.2, 1.3 * top), 0.72, True).clip(1)
     return _mix(
         rng,
-        (0.66, _rise_and_fall(rng, degrees / best, _uniform(rng, 0.4, 1))),
-        (0.22, _climb(rng, degrees / top)),
-        (0.12, _bump(rng, degrees - best.clip(0, top), _uniform(rng, 2, 6), 0.2)),
+        (0.78, _rise_and_fall(rng, degrees / best, _uniform(rng, 0.4, 1))),
+        (0.14, _climb(rng, degrees / top)),
+        (0.08, _bump(rng, degrees - best.clip(0, top), _uniform(rng, 2, 6), 0.2)),
     )
 
 
@@ -179,7 +179,7 @@ def library(factor: Continuous | Choice, compressed: bool = False) -> Array:
 
 @lru_cache(maxsize=1)
 def fatigue_rates() -> Array:
-    """Draws of the share of the response lost per block: mostly slight, at times steep or a gain."""
+    """Draws of the share lost per block: mostly slight, at times steep or even a gain."""
     rng = np.random.default_rng(0)
     slight, steep = rng.normal(0.003, 0.003, _COLUMN), _uniform(rng, -0.01, 0.045)
-    return _mix(rng, (0.85, slight), (0.15, steep))
+    return _mix(rng, (0.85, slight), (0.15, steep)).astype(np.float32)

@@ -91,7 +91,7 @@ class FixedDesign:
 
     def _levels(self, array: Indices) -> Array:
         """Levels at the centres of equal slices; a choice repeats its levels to fill a column."""
-        rows = (array + 0.5) / (array.max(initial=0) + 1)
+        rows = self._cube.from_quantiles((array + 0.5) / (array.max(initial=0) + 1))
         for axis, factor in enumerate(self._cube.factors):
             if isinstance(factor, Choice):
                 count, offered = len(factor.levels), array.max() + 1

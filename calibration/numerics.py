@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import torch
@@ -15,6 +15,7 @@ Mask = NDArray[np.bool_]
 Rng = np.random.Generator
 
 _controller = cache(ThreadpoolController)
+_running_sum = cache(partial(np.tri, dtype=np.float32))
 
 
 @contextmanager
@@ -31,5 +32,6 @@ def one_thread() -> Iterator[None]:
 
 def draw(log_weights: Array, rng: Rng) -> Indices:
     """One index per column, with probability proportional to exp(``log_weights``)."""
-    odds = np.exp(np.maximum(log_weights - log_weights.max(0), -60)).cumsum(0)
+    odds = np.exp(np.maximum(log_weights - log_weights.max(0), -40))
+    odds = _running_sum(len(odds)) @ odds  # several times quicker than cumsum
     return (odds[:-1] < odds[-1] * rng.random(odds.shape[1:], np.float32)).sum(0)

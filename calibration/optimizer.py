@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from calibration.acquisition import contenders, maximise, most_informative
-from calibration.comfort import HIGHEST, LIKELY, LOWEST, ComfortModel
+from calibration.comfort import LIKELY, ComfortModel, check_rating
 from calibration.cube import Cube
 from calibration.designs import FixedDesign, LevelEffects
 from calibration.errors import CalibrationError
@@ -19,12 +19,14 @@ from calibration.published import RANDOM_BLOCKS, PublishedModel
 from calibration.region import Region
 from calibration.scores import Scores
 from calibration.space import METHODS, Constraint, Point, Space
-from calibration.values import TAIL, Estimate, Observation
+from calibration.values import Estimate, Observation
 
 MAX_BLOCKS = 2000
 _FEWEST_TO_STOP = 5  # scores; before that the posterior is mostly the prior
 _SURE = 0.9  # the probability with which a target must be met
 _WORTH_TRYING = 0.3  # the chance of being comfortable that a proposal needs
+# Short chains and wide priors overdisperse the draws: their central 85% covers 90% of truths.
+_DRAW_TAIL = 0.075
 _FIT, _BEST, _ASK, _STOP = range(4)  # streams of random numbers
 
 
@@ -35,6 +37,7 @@ class Optimizer:
     default model under every method, so that a study's arms are measured alike. Every constraint
     holds for every point returned. ``budget`` and ``two_stage`` shape the fixed designs.
     ``zero_based`` says that no response scores 0; turn it off for scores in dB or with an offset.
+    ``tried`` lists points outside ``space`` that will be told, from before it was narrowed.
     """
 
     def __init__(
@@ -49,17 +52,20 @@ class Optimizer:
         comfort_floor: float | None = None,
         population: Population | None = None,
         zero_based: bool = True,
+        tried: Sequence[Point] = (),
     ) -> None:
         if method not in METHODS:
             raise CalibrationError(f"There is no method {method!r}; use {', '.join(METHODS)}.")
         if budget is not None and not 1 <= budget <= MAX_BLOCKS:
             raise CalibrationError(f"The budget is {budget}; use 1 to {MAX_BLOCKS} blocks.")
         if comfort_floor is not None:
-            _check_rating("The comfort floor", comfort_floor)
+            check_rating("The comfort floor", comfort_floor)
         self.space, self.seed, self.method, self.budget = space, seed % 2**64, method, budget
         self.comfort_floor, self.zero_based, self._two_stage = comfort_floor, zero_based, two_stage
         self._population = population or Population(space)
-        self._cube = Cube(space)
+        self._cube = Cube(
+            space.covering({n: p[n] for n in space.names if n in p} for p in tried), space
+        )
         self._region = self._unvetoed = Region(self._cube, tuple(constraints))
         self._history: list[Observation] = []
         self._ratings: list[tuple[Point, float]] = []
@@ -74,7 +80,7 @@ class Optimizer:
     ) -> None:
         """Add the next block, at any point of the space. None or NaN is a missing score."""
         try:
-            seen = Observation(self.space.check(point), score, standard_error)
+            seen = Observation(self._cube.space.check(point), score, standard_error)
         except TypeError:
             raise CalibrationError(
                 f"The score and its error must be numbers or None: {score!r}, {standard_error!r}."
@@ -86,24 +92,25 @@ class Optimizer:
         if len(self._history) >= MAX_BLOCKS:
             raise CalibrationError(f"A search holds at most {MAX_BLOCKS} blocks; start a new one.")
         self._history.append(seen)
-        self._forget("_scores", "model", "_published")
+        self._forget("_scores", "model", "_published", "_incumbent")
 
     def rate(self, point: Mapping[str, Any], comfort: float) -> None:
         """Add a comfort rating, from 1 (worst) to 7."""
-        _check_rating("A comfort rating", comfort)
-        self._ratings.append((self.space.check(point), float(comfort)))
-        self._forget("_comfort")
+        check_rating("A comfort rating", comfort)
+        self._ratings.append((self._cube.space.check(point), float(comfort)))
+        self._forget("_comfort", "_incumbent")
 
     def veto(self, point: Mapping[str, Any]) -> None:
         """Never again propose or recommend this point or its close neighbourhood."""
-        vetoes = (*self._region.vetoes, self.space.check(point))
+        vetoes = (*self._region.vetoes, self._cube.space.check(point))
         self._region = Region(self._cube, self._region.constraints, vetoes)
+        self._forget("_incumbent")
 
     def after(self, blocks: int) -> "Optimizer":
         """A copy that has been told only the first ``blocks``, with every rating and veto."""
         earlier = copy(self)
         earlier._history, earlier._ratings = self._history[:blocks], self._ratings.copy()
-        earlier._forget("_scores", "model", "_published")
+        earlier._forget("_scores", "model", "_published", "_incumbent")
         return earlier
 
     def start(self) -> Point:
@@ -129,6 +136,15 @@ class Optimizer:
                 rows = np.vstack([row, self._cube.jitter(np.tile(row, (100, 1)), spread, rng)])
         return self._cube.point(row)
 
+    def design(self) -> list[Point]:
+        """The points of a fixed design or random search; of two stages, only the first."""
+        if self.method not in ("latin", "orthogonal", "random"):
+            raise CalibrationError(f"The {self.method} method has no design fixed in advance.")
+        plan, design = self.after(0), self._design
+        for _ in range(len(design.screen) if self._two_stage else design.budget):
+            plan.tell(plan.ask(), None)
+        return [seen.point for seen in plan.history]
+
     @one_thread()
     def recommend(self) -> Point:
         """The best point so far; with a comfort floor, the best that is probably above it."""
@@ -142,16 +158,16 @@ class Optimizer:
     def predict_many(self, points: Sequence[Mapping[str, Any]]) -> list[Estimate]:
         if not len(self._scores):
             raise CalibrationError("No block has a score yet, so there is no scale to predict on.")
-        draws = self.model.responses(self._cube.rows([self.space.check(p) for p in points]))
-        low, high = np.quantile(draws, [TAIL, 1 - TAIL], axis=0)
-        mean = draws.clip(*np.quantile(draws, [0.02, 0.98], axis=0)).mean(0).clip(low, high)
+        draws = self.model.responses(self._cube.rows([self._cube.space.check(p) for p in points]))
+        low, high, *extremes = np.quantile(draws, [_DRAW_TAIL, 1 - _DRAW_TAIL, 0.02, 0.98], axis=1)
+        mean = draws.T.clip(*extremes).mean(0).clip(low, high)
         return [Estimate(*values) for values in np.column_stack([mean, low, high]).tolist()]
 
     def comfort_chance(self, point: Mapping[str, Any]) -> float | None:
-        """The probability that ``point`` is above the comfort floor; None without one or ratings."""
+        """The chance that ``point`` is above the comfort floor; None without floor or ratings."""
         if self._comfort is None:
             return None
-        return float(self._comfortable(self._cube.rows([self.space.check(point)]))[0])
+        return float(self._comfortable(self._cube.rows([self._cube.space.check(point)]))[0])
 
     def interaction(self) -> float | None:
         """The orthogonal design's size × spacing interaction, in the score's units.
@@ -183,7 +199,7 @@ class Optimizer:
             if trusted and min_gain is not None:
                 rows = contenders(self.model, self._region, best, self._rng(_STOP))
                 shares = self.model.shares(rows[self._comfortable(rows) >= LIKELY])
-                left = 1 - (shares[:, 0] / shares.max(1).clip(1e-6)).clip(0).mean()
+                left = 1 - (shares[0] / shares.max(0).clip(1e-6)).clip(0).mean()
                 if left < min_gain:
                     return f"only about {left:.1%} of the best response is left to gain"
         if self.budget is not None and len(self._history) >= self.budget:
@@ -212,11 +228,17 @@ class Optimizer:
         return most_informative(self.model, rows, choices)
 
     def _best(self) -> Array:
+        if not self._region.allows(self._incumbent[None])[0]:
+            self._forget("_incumbent")  # a constraint has changed its mind
+        return self._incumbent
+
+    @cached_property
+    def _incumbent(self) -> Array:
         scores, rng, region = self._scores, self._rng(_BEST), self._region
         if not len(scores) and not self._population and self._comfort is None:
             return region.nearest(self._start)
         if not len(scores) or (self.method == "tuning" and not self.model.failed):
-            starts = np.vstack([self._start, scores.rows[-50:], self.model.optima(48, rng)])
+            starts = np.vstack([self._start, scores.rows[-25:], self.model.optima(32, rng)])
             return maximise(self._if_comfortable(self.model.mean_share), region, starts, rng)
         if self.method in ("published", "unwarped"):
             return maximise(self._if_comfortable(self._published.mean), region, scores.rows, rng)
@@ -264,7 +286,7 @@ class Optimizer:
 
     @cached_property
     def _libraries(self) -> list[Array]:
-        return [self._population.library(f, not self.zero_based) for f in self._cube.factors]
+        return self._population.libraries(self._cube.factors, not self.zero_based)
 
     @cached_property
     def _published(self) -> PublishedModel:
@@ -284,8 +306,3 @@ class Optimizer:
             orthogonal=self.method == "orthogonal",
             two_stage=self._two_stage,
         )
-
-
-def _check_rating(what: str, rating: float) -> None:
-    if not LOWEST <= rating <= HIGHEST:
-        raise CalibrationError(f"{what} is {rating}; use a number from {LOWEST:g} to {HIGHEST:g}.")

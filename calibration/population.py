@@ -1,7 +1,7 @@
 """What a study's earlier participants say about the next one, and about the group."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from calibration.model import TuningModel
 from calibration.numerics import Array, one_thread
 from calibration.region import Region
 from calibration.scores import Scores
-from calibration.space import DEPTH, Choice, Constraint, Continuous, Point, Space, ssvep_space
+from calibration.space import Choice, Constraint, Continuous, Point, Space
 from calibration.values import TAIL, Estimate, Observation
 
 MAX_PEOPLE = 500
@@ -23,29 +23,6 @@ _MOST_TRUST = 0.9  # the next person may be unlike all before
 _SHIFT = 0.06  # learned curves move by about this share of the range, less with more people
 _FEWEST_BLOCKS = 3
 Free = Continuous | Choice
-
-
-def _covering(space: Space, histories: Sequence[Sequence[Observation]]) -> Space:
-    """``space``, widened to hold every point that anyone tried."""
-    points = [seen.point for history in histories for seen in history]
-    known = ssvep_space().with_factor(DEPTH)
-    for name in dict.fromkeys(name for point in points for name in point):
-        values = list(dict.fromkeys(point[name] for point in points if name in point))
-        factor = space[name] if name in space else None
-        if not isinstance(factor, Free):
-            if len(values) == 1:
-                continue
-            factor = known[name] if name in known else None
-        if isinstance(factor, Choice):
-            factor = replace(factor, levels=tuple(dict.fromkeys([*factor.levels, *values])))
-        elif any(isinstance(value, str) for value in values):
-            factor = Choice(name, tuple(values))
-        elif isinstance(factor, Continuous):
-            factor = replace(factor, low=min(factor.low, *values), high=max(factor.high, *values))
-        else:
-            factor = Continuous(name, min(values), max(values))
-        space = space.with_factor(factor)
-    return space
 
 
 def _moved(curves: Array, source: Free, target: Free, shifts: Array) -> Array | None:
@@ -86,13 +63,16 @@ class Population:
                 f"There are {len(histories)} earlier participants; give at most {MAX_PEOPLE}."
             )
         histories = [h for h in histories if sum(s.score is not None for s in h) >= _FEWEST_BLOCKS]
-        wide, population = _covering(space, histories), cls(space)
+        wide = space.covering(seen.point for history in histories for seen in history)
+        population = cls(space)
         cubes = [
             Cube(Space(tuple(f for f in wide.factors if all(f.name in s.point for s in history))))
             for history in histories
         ]
         for _ in range(min(_ROUNDS, len(histories))):
-            prior = {factor: population.library(factor, not zero_based) for factor in wide.free}
+            prior = dict(
+                zip(wide.free, population.libraries(wide.free, not zero_based), strict=True)
+            )
             people = [
                 TuningModel(
                     cube,
@@ -105,11 +85,14 @@ class Population:
             population = cls(space, tuple(people))
         return population
 
-    def library(self, factor: Free, compressed: bool = False) -> Array:
-        """The next person's prior over this factor's curve: mostly the earlier people's curves."""
+    def libraries(self, factors: Sequence[Free], compressed: bool = False) -> list[Array]:
+        """The next person's (knots, curves) prior per factor: mostly earlier people's curves."""
+        return [np.ascontiguousarray(self._library(factor, compressed).T) for factor in factors]
+
+    def _library(self, factor: Free, compressed: bool) -> Array:
         curves = library(factor, compressed)
         sources = [
-            (source, drawn)
+            (source, drawn.T)
             for person in self._people
             for source, drawn in zip(person.cube.factors, person.curves, strict=True)
             if source.name == factor.name
@@ -159,7 +142,7 @@ class Population:
         return [Population(self.space, (one,))._maximise(constraints) for one in self._people]
 
     def spread(self, constraints: Sequence[Constraint] = ()) -> dict[str, Estimate]:
-        """Per continuous factor, the mean of people's optima and the range that holds 90% of them."""
+        """Per continuous factor, the mean of people's optima and the range of 90% of them."""
         optima, spread = self.optima(constraints), {}
         for factor in self.space.free if optima else ():
             if isinstance(factor, Continuous):

@@ -5,9 +5,9 @@ import numpy as np
 from calibration.cube import Cube
 from calibration.numerics import Array, Rng
 
-FEATURES = 128
+FEATURES = 96
 SPREADS = np.array([0.03, 0.07, 0.15, 0.3], np.float32)  # its sd, as a share of the response
-SPREAD_ODDS = np.array([0.4, 0.3, 0.18, 0.12], np.float32)
+SPREAD_ODDS = np.array([0.45, 0.28, 0.16, 0.11], np.float32)
 _WARP_STRENGTH = 0.5  # the full warp would leave no resolution where a prior is wrong
 
 

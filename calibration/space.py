@@ -1,7 +1,7 @@
 """The factors of an interface, their ranges and what is known about them."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
@@ -169,6 +169,34 @@ class Space:
 
     def with_prior(self, name: str, prior: Normal | None) -> "Space":
         return self.with_factor(replace(self._ranged(name), prior=prior))
+
+    def covering(self, points: Iterable[Mapping[str, Any]]) -> "Space":
+        """This space, widened until it holds every value in ``points``."""
+        tried: dict[str, dict[Any, None]] = {
+            f.name: {f.value: None} for f in self.factors if isinstance(f, Fixed)
+        }
+        for point in points:
+            for name, value in point.items():
+                tried.setdefault(name, {})[value] = None
+        space, own = self, {f.name: f for f in self.factors}
+        known = {f.name: f for f in (*ssvep_space().factors, DEPTH)}
+        for name, values in tried.items():
+            factor = own.get(name)
+            if factor is None or isinstance(factor, Fixed):
+                if len(values) == 1:
+                    continue
+                factor = known.get(name)
+            if isinstance(factor, Choice):
+                factor = replace(factor, levels=tuple(dict.fromkeys([*factor.levels, *values])))
+            elif any(isinstance(value, str) for value in values):
+                factor = Choice(name, tuple(values))
+            elif isinstance(factor, Continuous):
+                ends = (factor.low, factor.high, *values)
+                factor = replace(factor, low=min(ends), high=max(ends))
+            else:
+                factor = Continuous(name, min(values), max(values))
+            space = space.with_factor(factor)
+        return space
 
     def check(self, point: Mapping[str, Any]) -> Point:
         """A clean copy of a point of this space. Fixed factors may be left out."""

@@ -1,0 +1,98 @@
+"""Searches on simulated people, cached per person under benchmarks/results/."""
+
+import hashlib
+import json
+import warnings
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+import calibration
+from benchmarks.optimiser.peers import PEERS
+from benchmarks.optimiser.people import Person, person
+from calibration import Optimizer, ssvep_space
+from calibration.cube import Cube
+from calibration.numerics import one_thread
+
+RESULTS = Path(__file__).parents[1] / "results" / "optimiser"
+CHECKED_AT = (5, 10, 15, 25)
+Record = dict[str, Any]
+
+
+@cache
+def _source_digest() -> str:
+    """Our own results are kept only for as long as the optimiser's source is unchanged."""
+    files = sorted(Path(calibration.__file__).parent.glob("*.py"))
+    source = b"".join(f.read_bytes() for f in files if f.stem not in ("plots", "table"))
+    return hashlib.sha256(source).hexdigest()[:10]
+
+
+def cached(name: str, people: int, key: str, compute: Callable[[int], Record]) -> list[Record]:
+    """``compute(seed)`` for seeds from 0. ``key`` names a file, with {} for the seed."""
+    folder = RESULTS / name if name in PEERS else RESULTS / _source_digest() / name
+    folder.mkdir(parents=True, exist_ok=True)
+    paths = [folder / f"{key.format(seed)}.json" for seed in range(people)]
+    if missing := [seed for seed, path in enumerate(paths) if not path.exists()]:
+        for seed in track(missing, f"{name} {key.format('*')}", console=Console(stderr=True)):
+            with (
+                one_thread(),
+                warnings.catch_warnings(action="ignore" if name in PEERS else "error"),
+            ):
+                paths[seed].write_text(json.dumps(compute(seed)), encoding="utf-8")
+    return [json.loads(path.read_text(encoding="utf-8")) for path in paths]
+
+
+def _covered(optimizer: Optimizer, someone: Person, seed: int) -> list[float]:
+    """Whether intervals hold the truth: at the recommendation, tried points and random points."""
+    cube = Cube(optimizer.space)
+    groups = (
+        [optimizer.recommend()],
+        [seen.point for seen in optimizer.history],
+        cube.points(cube.random(20, np.random.default_rng(seed))),
+    )
+    return [
+        np.mean(
+            [
+                estimate.low <= someone.scale * someone.share(point) <= estimate.high
+                for point, estimate in zip(points, optimizer.predict_many(points), strict=True)
+            ]
+        )
+        for points in groups
+    ]
+
+
+def search(name: str, population: str, blocks: int, people: int, **settings: Any) -> list[Record]:
+    """The true share of the recommendation after every block. ``name`` starts with the method."""
+
+    def compute(seed: int) -> Record:
+        someone, record = person(seed, population), {"shares": [], "covered": []}
+        if name in PEERS:
+            optimizer = PEERS[name](seed)
+        else:
+            optimizer = Optimizer(ssvep_space(), seed=seed, method=name.split()[0], **settings)
+        for block in range(blocks):
+            point = optimizer.ask()
+            optimizer.tell(point, someone.score(point, block))
+            record["shares"].append(someone.share(optimizer.recommend()))
+            if name == "tuning" and block + 1 in CHECKED_AT:
+                record["covered"].append(_covered(optimizer, someone, seed))
+        return record
+
+    return cached(name, people, f"{population}-{{}}-{blocks}", compute)
+
+
+def shares(records: list[Record]) -> np.ndarray:
+    """(people, blocks)"""
+    return np.array([record["shares"] for record in records])
+
+
+def print_table(title: str, header: list[str], rows: list[list[Any]]) -> None:
+    print(f"\n### {title}\n")
+    for row in (header, ["---"] * len(header), *rows):
+        cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
+        print("|", " | ".join(cells), "|", flush=True)
