@@ -53,7 +53,7 @@ def fit_dbn(
     seed: int,
     *,
     validation: tuple[FloatArray, IntArray] | None = None,
-    epochs: int = 30,
+    epochs: int = 20,
 ) -> tuple[Classifier, list[float]]:
     """The three-stage DBN, and its loss by epoch: on ``validation``, which also stops it early."""
     from bci_online.decoding.dbn import DBN, Schedule

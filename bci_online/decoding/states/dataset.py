@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -156,7 +157,7 @@ def _check(path: Path, rows: list[Row]) -> None:
             f"A state model needs 2 to {MAX_CLASSES}."
         )
     ordered = sorted(rows, key=lambda row: (row.file, row.start_s))
-    for earlier, later in zip(ordered, ordered[1:], strict=False):
+    for earlier, later in pairwise(ordered):
         if earlier.file == later.file and later.start_s < earlier.stop_s:
             raise UserError(
                 f"Lines {earlier.line} and {later.line} of {path} use the same EEG of "

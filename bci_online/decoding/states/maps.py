@@ -22,7 +22,8 @@ def draw_importance(weights: FloatArray, channels: Sequence[str], title: str, pa
     """One map per band from ``weights`` (channels, 5), or a grid if few positions are known."""
     positions = scalp_positions(channels)
     placed = np.flatnonzero(np.isfinite(positions[:, 0] + weights[:, 0]))
-    colours = ScalarMappable(Normalize(np.nanmin(weights), np.nanmax(weights)), _COLOURS)
+    norm = Normalize(np.nanmin(weights), np.nanmax(weights))
+    colours = ScalarMappable(norm, _COLOURS)
     figure = Figure(figsize=(11, 2.9), layout="constrained")
     if len(np.unique(positions[placed], axis=0)) >= max(_FEWEST_FOR_A_MAP, len(placed)):
         names = [channels[index] for index in placed]
@@ -31,7 +32,7 @@ def draw_importance(weights: FloatArray, channels: Sequence[str], title: str, pa
             _scalp(axes, weights[placed, band], positions[placed], names, colours)
     else:
         axes = figure.add_subplot()
-        axes.imshow(weights.T, cmap=_COLOURS, norm=colours.norm, aspect="auto")
+        axes.imshow(weights.T, cmap=_COLOURS, norm=norm, aspect="auto")
         axes.set_xticks(range(len(channels)), channels, rotation=90, parse_math=False)
         axes.set_yticks(range(5), list(BANDS_HZ))
     figure.colorbar(colours, ax=figure.axes, shrink=0.75, pad=0.02, label="Mean |weight|")

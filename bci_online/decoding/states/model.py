@@ -162,6 +162,8 @@ def _assemble(facts: dict[str, Any], arrays: dict[str, Any]) -> StateModel:
         Method(Feature(method["feature"]), Smoothing(method["smoothing"]), method["normalise"]),
         Dynamics(*(arrays[f"dynamics_{n}"] for n in ("mean", "transition", "drift", "noise"))),
         Classifier(arrays["centre"], arrays["scale"], rule),
-        *(float(facts[name]) for name in ("adaptation", "sharpness", "level")),
-        settings=facts["settings"],
+        float(facts["adaptation"]),
+        float(facts["sharpness"]),
+        float(facts["level"]),
+        facts["settings"],
     )

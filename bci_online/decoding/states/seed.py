@@ -58,7 +58,10 @@ def load_clips(file: Path) -> tuple[list[Example], bool]:
         clip = next((arrays[key] for key in arrays if re.fullmatch(pattern, key)), np.zeros(0))
         if clip.shape[:1] + clip.shape[2:] != ((62, 5) if extracted else (62,)) or clip.ndim < 2:
             raise UserError(f"{file} has no clip {number} of 62 channels. Copy SEED's file again.")
-        windows = _from_entropy(clip) if extracted else _from_eeg(file, clip)
+        if extracted:
+            windows = Windows.from_entropy(CHANNELS, clip.transpose(1, 0, 2))
+        else:
+            windows = _from_eeg(file, clip)
         clips.append(Example(file.stem, EMOTIONS[int(label)], f"clip {number}", windows))
     return clips, extracted
 
@@ -92,12 +95,6 @@ def _load(file: Path) -> dict[str, Any]:
         return dict(loadmat(file))
     except Exception as error:  # SciPy raises all kinds on a damaged file
         raise UserError(f"{file} cannot be read ({error}). Copy SEED's file again.") from None
-
-
-def _from_entropy(entropy: FloatArray) -> Windows:
-    power = np.exp(2 * entropy.transpose(1, 0, 2).astype(float)) / (2 * np.pi * np.e)
-    seconds = np.arange(len(power))
-    return Windows(CHANNELS, seconds.astype(float), power, np.zeros_like(seconds))
 
 
 def _from_eeg(file: Path, eeg_uv: FloatArray) -> Windows:

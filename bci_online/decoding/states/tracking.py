@@ -28,6 +28,11 @@ class Track:
         return self.features - share * (self.running_mean - centre)
 
 
+def clean_rows(vectors: FloatArray) -> BoolArray:
+    """Which feature vectors were not rejected."""
+    return np.asarray(~np.isnan(vectors).all(axis=1))
+
+
 class Tracker:
     """Follows one person's feature vectors. A rejected one (all NaN) changes nothing."""
 
@@ -39,7 +44,7 @@ class Tracker:
 
     def __call__(self, vectors: FloatArray) -> Track:
         """Take the next vectors. The smoother needs a whole recording in one call."""
-        clean = ~np.isnan(vectors).all(axis=1)
+        clean = clean_rows(vectors)
         if self._smoothing == Smoothing.SMOOTHER:
             vectors = smoothed(vectors, self._dynamics)
         features, means = np.empty(vectors.shape), np.empty(vectors.shape)

@@ -40,7 +40,7 @@ def require_clean(data: Labelled, classes: Sequence[str]) -> None:
     counts = np.bincount(data.labels[data.clean], minlength=len(classes))
     if counts.min() < FEWEST_WINDOWS:
         raise UserError(
-            f'"{classes[counts.argmin()]}" has {counts.min()} clean second(s) to train on and '
+            f'"{classes[int(counts.argmin())]}" has {counts.min()} clean second(s) to train on and '
             f"needs {FEWEST_WINDOWS}. Add recordings, or give --keep-artefacts."
         )
 

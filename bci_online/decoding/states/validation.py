@@ -7,7 +7,7 @@ import numpy as np
 
 from bci_online.arrays import BoolArray, FloatArray, IntArray
 from bci_online.decoding.states.names import Smoothing
-from bci_online.decoding.states.tracking import Track, Tracker
+from bci_online.decoding.states.tracking import Track, Tracker, clean_rows
 from bci_online.features.smoothing import Dynamics
 
 _INNER_FOLDS = 5
@@ -30,7 +30,7 @@ class Labelled:
     @property
     def clean(self) -> BoolArray:
         """Which windows were not rejected."""
-        return np.asarray(~np.isnan(self.vectors).all(axis=1))
+        return clean_rows(self.vectors)
 
     def track(self, dynamics: Dynamics, smoothing: Smoothing, *, restart: bool = False) -> Track:
         """Each group as one live run; with ``restart``, or the smoother, each recording."""

@@ -26,6 +26,13 @@ class Windows:
     power: FloatArray
     faults: IntArray
 
+    @classmethod
+    def from_entropy(cls, labels: Sequence[str], entropy: FloatArray) -> "Windows":
+        """Clean windows with this DE (windows, channels, 5), computed elsewhere."""
+        power = np.exp(2 * entropy.astype(float)) / (2 * np.pi * np.e)
+        seconds = np.arange(len(power))
+        return cls(channel_names(labels), seconds.astype(float), power, np.zeros_like(seconds))
+
     def __len__(self) -> int:
         return len(self.power)
 
@@ -96,7 +103,7 @@ def stream_windows(source: Source, unit: str | None = None) -> Iterator[Windows]
     names, band_power = eeg_names(info), BandPower(info.rate_hz)
     chunks = (item for item in source.feed() if isinstance(item, Chunk))
     for samples, times_s in _seconds(chunks, round(info.rate_hz)):
-        power, faults = rejector(band_power(samples[:, :, columns]) * scale**2)
+        power, faults = rejector(band_power(samples)[:, columns] * scale**2)
         faults[_has_gap(times_s, info.rate_hz)] = Fault.GAP
         yield Windows(names, times_s[:, 0].copy(), power, faults)
 
