@@ -48,7 +48,8 @@ def _confirm(bench: Bench, proposal: Proposal) -> Point:
     gain = accuracy_gain = None
     if all(arms):
         gain = confirmed_gain(*([(b.score, b.standard_error) for b in arm] for arm in arms))
-        accuracy_gain = confirmed_gain(*([_accuracy(block) for block in arm] for arm in arms))
+        unbounded = confirmed_gain(*([_accuracy(block) for block in arm] for arm in arms))
+        accuracy_gain = Estimate(*(min(1.0, max(-1.0, value)) for value in unbounded))
     worse = any(estimate and estimate.high < 0 for estimate in (gain, accuracy_gain))
     chosen = proposal.start if worse else proposal.interface
     return bench.commit(Confirmation(gain=gain, accuracy_gain=accuracy_gain, chosen=chosen)).chosen

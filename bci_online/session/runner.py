@@ -92,7 +92,7 @@ def run(
     operator: Operator,
     use: UseRequest | None = None,
 ) -> str | None:
-    """Go through what is logged, then on with the equipment. Returns why it stopped early, if so."""
+    """Go through what is logged, then on with the equipment. Returns why, if it was stopped."""
     session = load_session(folder)
     first = next(iter(session.all(Part)), None)
     if first:

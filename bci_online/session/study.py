@@ -285,13 +285,14 @@ class Study(Table):
     def _within_limits(self) -> Self:
         protocol, limits = self.protocol, self.limits
         planned_s = self.planned_trials * protocol.flicker_s
+        trial = "protocol.flicker_s", protocol.flicker_s
         for name, value, other, bound in (
-            ("protocol.flicker_s", protocol.flicker_s, "limits.max_trial_s", limits.max_trial_s),
+            (*trial, "limits.max_trial_s", limits.max_trial_s),
             ("limits.min_rest_s", limits.min_rest_s, "protocol.rest_s", protocol.rest_s),
-            ("decoder.window_s", self.decoder.window_s, "protocol.flicker_s", protocol.flicker_s),
-            ("search.score_window_s", self.search.score_window_s, "protocol.flicker_s", protocol.flicker_s),
-            ("the flicker of all planned blocks", planned_s, "limits.max_total_s", limits.max_total_s),
-        ):  # fmt: skip
+            ("decoder.window_s", self.decoder.window_s, *trial),
+            ("search.score_window_s", self.search.score_window_s, *trial),
+            ("all the planned flicker", planned_s, "limits.max_total_s", limits.max_total_s),
+        ):
             if value > bound:
                 raise ValueError(f"{name} is {value:g} s, above {other} = {bound:g}. Change one")
         return self
@@ -318,6 +319,6 @@ class Study(Table):
         return replace(Limits(), **dict(self.limits))
 
     def scene(self, interface: dict[str, Any]) -> Scene:
-        """What a point of the search looks like. Unless depth is searched it is the most allowed."""
+        """What a point of the search looks like. Unless searched, depth is the most allowed."""
         factors = {"depth": self.limits.max_depth, **interface}
         return Scene(Interface(**factors), self.targets.arrangement)

@@ -59,8 +59,8 @@ class VirtualPerson:
     ) -> None:
         self.surface = participant(seed)
         labels, extra = cap(channels), () if display_delay_s is None else (PHOTODIODE,)
-        kinds: tuple[Kind, ...] = ("eeg",) * channels
-        self.info = SignalInfo(name, rate_hz, labels + extra, kinds + ("other",) * len(extra), 1.0)
+        kinds: list[Kind] = ["other" if label in extra else "eeg" for label in labels + extra]
+        self.info = SignalInfo(name, rate_hz, labels + extra, tuple(kinds), 1.0)
         self._background = Background(seed, labels, rate_hz, mains_hz)
         self._scored = occipital(labels)
         self._random = np.random.default_rng([seed, 8])

@@ -74,7 +74,7 @@ def spoilt(samples: FloatArray, rate_hz: float, usual_spread: FloatArray) -> Boo
     """The channels that go flat, go missing or swing far beyond their usual spread."""
     spread = spreads(samples, rate_hz)
     usable = (spread > 0.01 * usual_spread) & (spread < _NOISY_RATIO * usual_spread)
-    return ~usable.all(axis=0)
+    return np.logical_not(usable.all(axis=0))
 
 
 def _railed(samples: FloatArray) -> BoolArray:

@@ -46,9 +46,7 @@ def print_replay(console: Console, result: Mapping[str, Any]) -> None:
         best = interface_text(outcome["recommended"]) if outcome["recommended"] else "nothing"
         say(f"{name.capitalize():>8}: {percent_text(outcome['accuracy'])} right, recommends {best}")
     if result["rescored"]:
-        say(
-            "Both rest on the blocks that were shown; other proposals would have led to other blocks."
-        )
+        say("Both rest on the blocks that were shown; other proposals would have led to others.")
         return
     for mismatch in result["first_mismatches"]:
         block = "" if mismatch["block"] is None else f" in block {mismatch['block'] + 1}"

@@ -105,13 +105,14 @@ def print_result(console: Console, session: Session) -> None:
         say(f"{title}: {interface_text(proposal.best)}", style="bold")
     if (confirmation := session.last(Confirmation)) and proposal:
         if confirmation.gain and confirmation.accuracy_gain:
+            gain, accuracy = confirmation.gain, estimate_text(confirmation.accuracy_gain, "+.0%")
             say(
-                f"Gain over the starting interface, with 90% intervals: {name} {estimate_text(confirmation.gain)}, accuracy {estimate_text(confirmation.accuracy_gain, '+.0%')}"
+                f"Gain over the starting interface, with 90% intervals: {name} "
+                f"{estimate_text(gain)}, accuracy {accuracy}"
             )
         if confirmation.chosen != proposal.interface:
-            say(
-                f"It proved worse, so the starting one is kept: {interface_text(confirmation.chosen)}"
-            )
+            kept = interface_text(confirmation.chosen)
+            say(f"It proved worse, so the starting one is kept: {kept}")
     if calibration := session.last(Calibration):
         verdict = "go" if calibration.go else "no-go: check the electrodes before free use"
         accuracy = estimate_text(calibration.accuracy, ".0%") if calibration.accuracy else "no"

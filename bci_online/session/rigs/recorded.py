@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
 from bci_online.recordings import xdf
 from bci_online.session.events import Answer, Part, Rest, Rested, Shown
@@ -76,7 +77,8 @@ def part_chunks(folder: Path, part: Part) -> Iterator[Chunk]:
     if not path.is_file():
         raise UserError(f"{path} is missing. Restore it from a copy.")
     offset_s, count = 0.0, 0
-    values, times_s = [], []
+    values: list[FloatArray] = []
+    times_s: list[FloatArray] = []
 
     def joined() -> Chunk:
         return Chunk(
