@@ -14,6 +14,7 @@ from bci_online.cli.recordings import EegOption
 from bci_online.cli.state_scores import (
     CapOption,
     FeatureOption,
+    JobsOption,
     KeepFlag,
     LabelsArgument,
     NormaliseFlag,
@@ -31,7 +32,6 @@ if TYPE_CHECKING:
 app = typer.Typer(help="Recognise emotion or mental state.", no_args_is_help=True)
 
 STATES_STREAM = "bci-online-states"
-_PLAUSIBLE_DE = (-1.0, 7.0)  # band amplitudes of 0.1 to 250 µV
 _PICTURES = (".png", ".pdf", ".svg")
 
 
@@ -51,11 +51,9 @@ def features(
 
     refuse_existing(out)
     with stderr.status("Computing features"):
-        windows = all_windows(_read(file, eeg), unit)
+        windows = all_windows(_read(file, eeg), unit, stderr.print)
         arrays = feature_arrays(windows, smoothing)
     save_arrays(out, arrays)
-    if windows.level < _PLAUSIBLE_DE[0] or windows.level > _PLAUSIBLE_DE[1]:
-        stderr.print("The amplitude is implausible for EEG. If the unit is wrong, give --unit.")
     shapes = {feature.value: arrays[feature].shape for feature in Feature}
     missing = {name: arrays[f"{name}_missing"].tolist() for name in ("dasm", "dcau")}
     rejected = Counter(arrays["reason"][arrays["rejected"]].tolist())
@@ -73,6 +71,7 @@ def features(
 
 @app.command()
 def train(
+    context: typer.Context,
     labels: LabelsArgument,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The new model file.")],
     classifier: Annotated[Kind, typer.Option(case_sensitive=False)] = Kind.AUTO,
@@ -87,6 +86,7 @@ def train(
     unit: UnitOption = None,
     eeg: EegOption = None,
     seed: SeedOption = 0,
+    jobs: JobsOption = 1,
     as_json: JsonFlag = False,
 ) -> None:
     """Fit a state model to labelled recordings."""
@@ -100,6 +100,7 @@ def train(
         refuse_existing(maps)
         if classifier == Kind.KNN or maps.suffix.lower() not in _PICTURES or maps == out:
             raise UserError("--maps needs its own .png, .pdf or .svg, and any classifier but knn.")
+    state_scores.use_workers(context, jobs, None)
     examples = state_scores.load(labels, unit, eeg, keep_artefacts, feature)
     with stderr.status("Training"):
         if cap:
@@ -160,14 +161,14 @@ def decode(
         if file is not None:
             if as_json:
                 stack.enter_context(stderr.status("Decoding"))
-            results = estimates(_read(file, eeg), model, unit)
+            results = estimates(_read(file, eeg), model, unit, stderr.print)
         else:
             from bci_online.streams.outlets import DecisionOutlet
             from bci_online.streams.source import open_stream
 
             sender = stack.enter_context(DecisionOutlet(name=outlet.strip() or STATES_STREAM))
             live = open_stream(str(stream), wait_s=wait, notify=stderr.print, with_markers=False)
-            results = estimates(stack.enter_context(live), model, unit)
+            results = estimates(stack.enter_context(live), model, unit, stderr.print)
             stack.enter_context(contextlib.suppress(KeyboardInterrupt))  # ends a live run
         for estimate in results:
             found.append(estimate)

@@ -1,6 +1,7 @@
 """The ``state`` commands that score models, and the options that all ``state`` commands share."""
 
 import statistics
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -32,6 +33,10 @@ SeedOption = Annotated[int, typer.Option(min=0, max=2**32)]
 FoldsOption = Annotated[
     int | None, typer.Option(min=2, help="Test several groups at a time, in this many folds.")
 ]
+JobsOption = Annotated[int, typer.Option(help="Processes to use; -1 for one per core.")]
+SchedulerOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
+]
 KindsOption = Annotated[
     list[Kind] | None,
     typer.Option("--classifier", case_sensitive=False, help="Score only this one; may repeat."),
@@ -48,6 +53,7 @@ _LOOKS_AHEAD = (
 
 
 def evaluate(
+    context: typer.Context,
     labels: LabelsArgument,
     classifiers: KindsOption = None,
     folds: FoldsOption = None,
@@ -59,6 +65,8 @@ def evaluate(
     unit: UnitOption = None,
     eeg: EegOption = None,
     seed: SeedOption = 0,
+    jobs: JobsOption = 1,
+    scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Compare classifiers, leaving one group out."""
@@ -67,16 +75,18 @@ def evaluate(
     from bci_online.decoding.states.dataset import window_counts
     from bci_online.decoding.states.method import Method
 
+    use_workers(context, jobs, scheduler)
     examples = load(labels, unit, eeg, keep_artefacts, feature)
-    results = evaluation.evaluate(
-        examples,
-        evaluation.group_folds(examples, folds),
-        classifiers or list(Kind),
-        Method(feature, smoothing, normalise),
-        cap=cap_chooser(cap, examples[0].windows.channels) if cap else None,
-        seed=seed,
-        notify=stderr.print,
-    )
+    with stderr.status("Evaluating"):
+        results = evaluation.evaluate(
+            examples,
+            evaluation.group_folds(examples, folds),
+            classifiers or list(Kind),
+            Method(feature, smoothing, normalise),
+            cap=cap_chooser(cap, examples[0].windows.channels) if cap else None,
+            seed=seed,
+            notify=stderr.print,
+        )
     first, scores = next(iter(results.items()))
     notes = [_LOOKS_AHEAD if smoothing == Smoothing.SMOOTHER else _CONTINUOUS]
     best = max(results, key=lambda kind: results[kind].mean)
@@ -96,6 +106,7 @@ def evaluate(
 
 
 def caps(
+    context: typer.Context,
     labels: LabelsArgument,
     sizes: Annotated[
         list[int] | None, typer.Option("--size", min=1, help="A cap size to search; may repeat.")
@@ -104,6 +115,8 @@ def caps(
     folds: FoldsOption = None,
     unit: UnitOption = None,
     eeg: EegOption = None,
+    jobs: JobsOption = 1,
+    scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Score the paper's reduced caps and the best caps for these recordings."""
@@ -111,6 +124,7 @@ def caps(
     from bci_online.decoding.states.caps import PAPER_CAPS, cap_chooser
     from bci_online.decoding.states.method import Method
 
+    use_workers(context, jobs, scheduler)
     examples = load(labels, unit, eeg, False, Feature.DE)
     present = examples[0].windows.channels
     lacking = {name: [e for e in cap if e not in present] for name, cap in PAPER_CAPS.items()}
@@ -135,11 +149,14 @@ def caps(
 
 
 def seed(
+    context: typer.Context,
     folder: Annotated[Path, typer.Argument(help="SEED's Preprocessed_EEG or ExtractedFeatures.")],
     classifiers: KindsOption = None,
     feature: FeatureOption = Feature.DE,
     cap: CapOption = None,
     causal: Annotated[bool, typer.Option("--causal", help="Smooth as live use would.")] = False,
+    jobs: JobsOption = 1,
+    scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Run the paper's protocol on SEED: in each recording, nine clips train and six test."""
@@ -147,16 +164,17 @@ def seed(
 
     from bci_online.decoding.states.caps import cap_chooser
     from bci_online.decoding.states.seed import CHANNELS, paper_protocol, recordings
+    from bci_online.jobs import each
 
     kinds = classifiers or [kind for kind in Kind if kind != Kind.AUTO]
     chooser = cap_chooser(cap, CHANNELS) if cap else None
     accuracy: dict[str, dict[str, float]] = {kind: {} for kind in kinds}
     files = recordings(folder)
-    for number, file in enumerate(files, 1):
-        stderr.print(f"Scoring {file.name} ({number} of {len(files)})")
-        for kind, scores in paper_protocol(
-            file, kinds, feature, causal=causal, cap=chooser
-        ).items():
+    use_workers(context, jobs, scheduler)
+    score = partial(paper_protocol, kinds=kinds, feature=feature, causal=causal, cap=chooser)
+    for number, (file, results) in enumerate(zip(files, each(score, files), strict=True), 1):
+        stderr.print(f"Scored {file.name} ({number} of {len(files)})")
+        for kind, scores in results.items():
             accuracy[kind][file.stem] = float(np.trace(scores.confusion) / scores.confusion.sum())
     models = {
         kind: {"accuracy": statistics.fmean(by.values()), "sd": statistics.pstdev(by.values())}
@@ -171,6 +189,13 @@ def seed(
     stdout.print(f"Accuracy over {len(files)} recordings. {' '.join(notes)}")
 
 
+def use_workers(context: typer.Context, jobs: int, scheduler: str | None) -> None:
+    """Spread files and folds over these workers until the command ends."""
+    from bci_online.jobs import workers
+
+    context.with_resource(workers(jobs, scheduler))
+
+
 def load(
     labels: Path, unit: str | None, eeg: str | None, keep_artefacts: bool, feature: Feature
 ) -> list["Example"]:
@@ -178,7 +203,8 @@ def load(
     from bci_online.decoding.states.dataset import load_examples, unrejected
     from bci_online.decoding.states.method import pairs_for
 
-    examples = load_examples(labels, unit=unit, stream=eeg, notify=stderr.print)
+    with stderr.status("Reading"):
+        examples = load_examples(labels, unit=unit, stream=eeg, notify=stderr.print)
     if (pairs := pairs_for(feature, examples[0].windows.channels)) and pairs.missing:
         stderr.print(f"{feature.upper()} pairs that this cap lacks: {' '.join(pairs.missing)}")
     return unrejected(examples) if keep_artefacts else examples

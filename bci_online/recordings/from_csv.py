@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -47,6 +47,10 @@ class _Layout:
 def csv_contents(path: Path) -> Contents:
     """Check every row, and keep the times and markers."""
     layout = _layout(path)
+    labels, units = zip(*(_label_and_unit(layout.names[i]) for i in layout.channels), strict=True)
+    if layout.format != "CSV":
+        units = tuple(unit or "uV" for unit in units)
+    info = describe(path.name, layout.rate_hz, labels, [], units)  # checks the limits at once
     notes: list[str] = []
     firsts, events, count = [], [], 0
     previous = dict.fromkeys(layout.markers, "")
@@ -70,13 +74,9 @@ def csv_contents(path: Path) -> Contents:
             f"The timestamps in {path} do not advance. A spreadsheet may have rounded them: "
             "use the file as it was recorded."
         )
-    names = [layout.names[column] for column in layout.channels]
-    labels, units = zip(*map(_label_and_unit, names), strict=True)
-    if layout.format != "CSV":
-        units = tuple(unit or "uV" for unit in units)
     recording = Recording(
         path,
-        describe(path.name, rate_hz, labels, [], units),
+        replace(info, rate_hz=rate_hz),
         tuple(sorted((Marker(float(times_s[i]), t) for i, t in events), key=lambda m: m.time_s)),
         count,
         float(times_s.max()) + 1 / rate_hz,

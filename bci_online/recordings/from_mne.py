@@ -1,6 +1,7 @@
 """Whatever MNE reads, and BIDS, as a recording. Samples stay on disk until they are fed."""
 
 import re
+import statistics
 import warnings
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ import numpy as np
 
 from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
+from bci_online.recordings import edf
 from bci_online.recordings.recording import Contents, Recording
 from bci_online.recordings.triggers import merged, trigger_markers
 from bci_online.streams.channels import describe, is_trigger, microvolts_per_unit
@@ -20,41 +22,41 @@ from bci_online.streams.signal import Chunk, Marker, SignalInfo
 
 _BLOCK_VALUES = 2_000_000
 _BIOSEMI_CODE_MASK = 0xFFFF  # the bits above are the amplifier's status
-_EDF = (".edf", ".bdf")
 
 
 def mne_contents(path: Path) -> Contents:
     """Open the file, and find its markers and how much of it is whole."""
     raw, file_format, notes = _open(path)
     rate_hz = float(raw.info["sfreq"])
-    info = _info(path, raw)
+    info, factors = _info(path, raw)
     count = _readable(raw)
     if count == 0:
         raise UserError(f"{path} is cut short before its first sample. Look for another copy.")
-    promised = max(raw.n_times, round(_promised_s(path) * rate_hz))
-    if promised > count:
+    line = _timeline(path, raw, file_format)
+    if (missing_s := line.promised_s - count / rate_hz) > 0.5 / rate_hz:
         notes = [
-            f"The file is truncated: {(promised - count) / rate_hz:.1f} s of "
-            f"{promised / rate_hz:.1f} s are missing. All that is whole was read."
+            f"The file is truncated: {missing_s:.1f} s of {line.promised_s:.1f} s are missing. "
+            "All that is whole was read."
         ]
     markers, skips = [], []
-    for event in raw.annotations:
-        onset_s = float(event["onset"] - raw.first_time)
-        if event["description"] == "BAD_ACQ_SKIP":  # MNE fills what was not recorded with zeros
-            skips.append((round(onset_s * rate_hz), round((onset_s + event["duration"]) * rate_hz)))
+    for onset_s, duration_s, text in line.events:
+        if text == "BAD_ACQ_SKIP":  # MNE fills in what was not recorded
+            skips.append((round(onset_s * rate_hz), round((onset_s + duration_s) * rate_hz)))
         else:
-            markers.append(Marker(onset_s, str(event["description"])))
-    if skipped := sum(min(stop, count) - min(start, count) for start, stop in skips):
-        notes.append(f"The EEG has {len(skips)} gap(s), {skipped / rate_hz:.1f} s in all.")
+            markers.append(Marker(onset_s, text))
+    skipped = sum(min(stop, count) - min(start, count) for start, stop in skips)
+    if gaps := len(skips) * bool(skipped) + np.count_nonzero(np.diff(line.pauses_s)):
+        lost_s = skipped / rate_hz + line.pauses_s[-1]
+        notes.append(f"The EEG has {gaps} gap(s), {lost_s:.1f} s in all.")
     if raw.info["bads"]:
         notes.append(f"The file marks {', '.join(raw.info['bads'])} as bad; they are still read.")
     recording = Recording(
         path,
         info,
-        merged(markers, _triggers(path, raw, count)),
+        merged(markers, _triggers(path, raw, count, line)),
         int(count - skipped),
-        count / rate_hz,
-        partial(_blocks, raw, count, skips),
+        count / rate_hz + float(line.pauses_s[-1]),
+        partial(_blocks, raw, count, skips, line, factors),
         tuple(notes),
         raw.info["line_freq"],
     )
@@ -64,6 +66,9 @@ def mne_contents(path: Path) -> Contents:
 def _open(path: Path) -> tuple[mne.io.BaseRaw, str, list[str]]:
     in_bids = path.name.startswith("sub-") and path.resolve().parent.name == "eeg"
     in_bids = in_bids and any(path.parent.glob("*.tsv"))
+    # Latin-1 takes any bytes, so no annotation stops MNE. The texts come from ``edf.timeline``.
+    is_edf = path.suffix.lower() in edf.SUFFIXES
+    options = {"encoding": "latin1"} if is_edf else {}
     with warnings.catch_warnings(record=True) as caught, mne.utils.catch_logging("warning"):
         warnings.simplefilter("always")
         try:
@@ -71,9 +76,9 @@ def _open(path: Path) -> tuple[mne.io.BaseRaw, str, list[str]]:
                 import mne_bids
 
                 bids_path = mne_bids.get_bids_path_from_fname(path.absolute(), check=False)
-                raw = mne_bids.read_raw_bids(bids_path)
+                raw = mne_bids.read_raw_bids(bids_path, options)
             else:
-                raw = mne.io.read_raw(path)
+                raw = mne.io.read_raw(path, **options)
         except Exception as error:  # MNE's readers raise all kinds on a damaged file
             reason = str(error).strip().split("\n")[0][:200] or type(error).__name__
             raise UserError(
@@ -82,31 +87,43 @@ def _open(path: Path) -> tuple[mne.io.BaseRaw, str, list[str]]:
                 "BrainVision, EEGLAB, BIDS or CSV."
             ) from None
     lost = [str(w.message) for w in caught if re.search("Invalid tag|Omitted", str(w.message))]
-    notes = (
-        [f"The file may be truncated, with its end missing. MNE says: {lost[0]}"] if lost else []
-    )
+    notes = [f"The file may be truncated, with its end missing. MNE says: {m}" for m in lost[:1]]
+    notes = [] if is_edf else notes  # its header says exactly what is missing
     return raw, "BIDS" if in_bids else type(raw).__name__.removeprefix("Raw") or "FIF", notes
 
 
-def _info(path: Path, raw: mne.io.BaseRaw) -> SignalInfo:
-    info = describe(path.name, raw.info["sfreq"], raw.ch_names, raw.get_channel_types(), [])
-    # MNE gives volts, but passes an EDF channel through unscaled if its unit is not a voltage.
+def _info(path: Path, raw: mne.io.BaseRaw) -> tuple[SignalInfo, FloatArray]:
+    """The channels, and the factors that take MNE's values back to the file's own unit.
+
+    MNE converts to volts, but passes on unscaled what an EDF or GDF file has in a unit that it
+    does not know, such as "UV" or "nV".
+    """
+    suffix, names = path.suffix.lower(), raw.ch_names
     stated = getattr(raw, "_orig_units", None) or {}
-    units = [stated.get(raw.ch_names[column], "V") for column in info.eeg]
-    unknown = path.suffix.lower() in _EDF and None in map(microvolts_per_unit, units)
-    return replace(info, microvolts_per_unit=None if unknown else 1e6)
+    if suffix in (*edf.SUFFIXES, ".gdf"):
+        gains = np.asarray(raw._raw_extras[0]["units"])[raw._read_picks[0]]
+        known = [{1e-6: "uV", 1e-3: "mV"}.get(gain) for gain in gains]
+        units = [unit or stated.get(name, "") for unit, name in zip(known, names, strict=True)]
+    else:
+        stated = stated if suffix == ".vhdr" else {}
+        units = [stated.get(name, "uV" if suffix == ".set" else "V") for name in names]
+        gains = np.array([(microvolts_per_unit(unit) or 1e6) / 1e6 for unit in units])
+    info = describe(path.name, raw.info["sfreq"], names, raw.get_channel_types(), units)
+    scales = [microvolts_per_unit(unit) for unit in units]
+    usual = statistics.mode([scales[column] for column in info.eeg if scales[column]] or [None])
+    to_usual = [scale / usual if scale and usual else 1.0 for scale in scales]
+    return replace(info, microvolts_per_unit=usual), to_usual / gains
 
 
-def _promised_s(path: Path) -> float:
-    """The length in an EDF header, which MNE replaces with what the file's size allows."""
-    if path.suffix.lower() not in _EDF:
-        return 0.0
-    with path.open("rb") as file:
-        header = file.read(256)
-    try:
-        return int(header[236:244]) * float(header[244:252])
-    except ValueError:
-        return 0.0
+def _timeline(path: Path, raw: mne.io.BaseRaw, file_format: str) -> edf.Timeline:
+    events = [
+        (float(event["onset"] - raw.first_time), float(event["duration"]), event["description"])
+        for event in raw.annotations
+    ]
+    if path.suffix.lower() not in edf.SUFFIXES:
+        return edf.Timeline(raw.n_times / raw.info["sfreq"], 1.0, np.zeros(1), events)
+    line = edf.timeline(path)
+    return replace(line, events=events) if file_format == "BIDS" and events else line
 
 
 def _readable(raw: mne.io.BaseRaw) -> int:
@@ -138,7 +155,7 @@ def _spans(raw: mne.io.BaseRaw, count: int) -> list[tuple[int, int]]:
     return [(start, min(count, start + size)) for start in range(0, count, size)]
 
 
-def _triggers(path: Path, raw: mne.io.BaseRaw, count: int) -> list[Marker]:
+def _triggers(path: Path, raw: mne.io.BaseRaw, count: int, line: edf.Timeline) -> list[Marker]:
     types = raw.get_channel_types()
     picks = [i for i, label in enumerate(raw.ch_names) if is_trigger(label, types[i])]
     # Neuromag's STI 001 to 016 are the single bits of its summed channel.
@@ -149,14 +166,22 @@ def _triggers(path: Path, raw: mne.io.BaseRaw, count: int) -> list[Marker]:
     if path.suffix.lower() == ".bdf":
         codes = (codes.astype(np.int64) & _BIOSEMI_CODE_MASK).astype(float)
     rate_hz = raw.info["sfreq"]
-    times_s = np.arange(count) / rate_hz
+    times_s = line.sample_times(np.arange(count), rate_hz)
     return [marker for row in codes for marker in trigger_markers(row, times_s, rate_hz)]
 
 
-def _blocks(raw: mne.io.BaseRaw, count: int, skips: list[tuple[int, int]]) -> Iterator[Chunk]:
+def _blocks(
+    raw: mne.io.BaseRaw,
+    count: int,
+    skips: list[tuple[int, int]],
+    line: edf.Timeline,
+    factors: FloatArray,
+) -> Iterator[Chunk]:
     for start, stop in _spans(raw, count):
         index = np.arange(start, stop)
         recorded = np.ones(len(index), bool)
         for first, last in skips:
             recorded[max(0, first - start) : max(0, last - start)] = False
-        yield Chunk(_read(raw, start, stop).T[recorded], index[recorded] / raw.info["sfreq"])
+        samples = _read(raw, start, stop).T[recorded]
+        samples *= factors
+        yield Chunk(samples, line.sample_times(index[recorded], raw.info["sfreq"]))

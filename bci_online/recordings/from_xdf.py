@@ -16,9 +16,9 @@ from bci_online.recordings.recording import CHUNK_S, Contents, Recording, Stream
 from bci_online.recordings.targets import CHANNEL_SEPARATOR
 from bci_online.recordings.triggers import code_text, merged, trigger_markers
 from bci_online.streams.channels import describe, is_trigger
+from bci_online.streams.outlets import DECISIONS_NAME, DECISIONS_TYPE
 from bci_online.streams.signal import Chunk, Marker
 
-DECISIONS_STREAM = "bci-online-decisions"  # a decoder's output, which is never a marker
 _SLOWEST_EEG_HZ = 50
 _VAGUE_TYPES = ("", "data", "signal", "signals", "raw", "misc", "mixed", "biosignal", "unknown")
 
@@ -30,6 +30,7 @@ class _Stream:
         self.id = header.stream_id
         self.header = stream = header.stream
         self.is_text = stream.channel_format == "string"
+        self.says_eeg = bool(re.search("eeg|exg", stream.type, re.IGNORECASE)) and not self.is_text
         self.says_markers = is_trigger(stream.type) or (
             stream.type.lower() in _VAGUE_TYPES and not stream.rate_hz and is_trigger(stream.name)
         )
@@ -74,7 +75,8 @@ class _Stream:
         return [m for codes in columns for m in trigger_markers(codes, self.times_s, rate_hz)]
 
     def markers(self) -> list[Marker]:
-        if not self.is_markers or self.header.name == DECISIONS_STREAM:
+        own = self.header.name == DECISIONS_NAME or self.header.type == DECISIONS_TYPE
+        if own or not self.is_markers:  # a decoder's output says nothing of what was shown
             return []
         texts = self.texts
         if not self.is_text:
@@ -87,7 +89,7 @@ class _Stream:
 
 def xdf_contents(path: Path, wanted: str | None) -> Contents:
     """Survey the file. ``wanted`` is the EEG stream's name, or its id as ``id:3``."""
-    streams, notes = _survey(path)
+    streams, notes = _survey(path, wanted)
     summaries = tuple(stream.summary() for stream in streams)
     markers = [marker for stream in streams for marker in stream.markers()]
     try:
@@ -97,7 +99,7 @@ def xdf_contents(path: Path, wanted: str | None) -> Contents:
     return Contents("XDF", summaries, recording.markers, recording.notes, recording)
 
 
-def _survey(path: Path) -> tuple[list[_Stream], list[str]]:
+def _survey(path: Path, wanted: str | None) -> tuple[list[_Stream], list[str]]:
     streams: dict[int, _Stream] = {}
     damages: list[xdf.Damage] = []
     closed: set[int] = set()
@@ -105,6 +107,8 @@ def _survey(path: Path) -> tuple[list[_Stream], list[str]]:
         if isinstance(record, xdf.Header):
             streams.setdefault(record.stream_id, _Stream(record))
         elif isinstance(record, xdf.Samples):
+            if not streams[record.stream_id].raw_s:
+                _refuse_too_large(streams[record.stream_id], list(streams.values()), wanted)
             streams[record.stream_id].add(record)
         elif stream := streams.get(record.stream_id):
             stream.offsets.append((record.time_s, record.offset_s, len(stream.raw_s)))
@@ -131,6 +135,12 @@ def _survey(path: Path) -> tuple[list[_Stream], list[str]]:
     return list(streams.values()), notes
 
 
+def _refuse_too_large(stream: _Stream, streams: list[_Stream], wanted: str | None) -> None:
+    """Check the limits at a stream's first samples, if it is sure to be taken as the EEG."""
+    if [s for s in streams if s.says_eeg] == [stream] and wanted in (None, stream.header.name):
+        describe(stream.header.name, stream.header.rate_hz, stream.header.labels, [], [])
+
+
 def _choose(path: Path, streams: list[_Stream], wanted: str | None) -> _Stream:
     signals = [stream for stream in streams if not stream.is_markers and len(stream.times_s)]
     named = signals
@@ -142,7 +152,7 @@ def _choose(path: Path, streams: list[_Stream], wanted: str | None) -> _Stream:
                 f'{path} has no signal called "{wanted}" with samples in it. '
                 f"Its streams are:{_listing(streams)}\nChoose one with --eeg NAME."
             )
-    typed = [s for s in named if re.search("eeg|exg", s.header.type, re.IGNORECASE)]
+    typed = [s for s in named if s.says_eeg]
     vague = [s for s in named if s.header.type.lower() in _VAGUE_TYPES and s.is_fast]
     candidates = typed or (vague if wanted is None else named)
     if len(candidates) == 1:

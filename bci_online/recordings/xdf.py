@@ -184,9 +184,9 @@ class _Parser:
                     times_s = rows["time_s"].copy()
                     self._last_s[stream_id] = float(times_s[-1])
                     return Samples(stream_id, rows["values"], times_s)
-        values, stamps = self._walk(stream_id, content, at, count)
-        if whole and len(stamps) < count:
-            raise ValueError("a chunk holds fewer samples than it says")
+        values, stamps, at = self._walk(stream_id, content, at, count)
+        if whole and (len(stamps) < count or at < len(content)):
+            raise ValueError("a chunk's length and its samples disagree")
         self.lost_samples = count - len(stamps)
         if not stamps:
             return None
@@ -196,7 +196,9 @@ class _Parser:
             values = flat.reshape(len(stamps), channels)
         return Samples(stream_id, values, np.array(stamps))
 
-    def _walk(self, stream_id: int, content: bytes, at: int, count: int) -> tuple[Any, list[float]]:
+    def _walk(
+        self, stream_id: int, content: bytes, at: int, count: int
+    ) -> tuple[Any, list[float], int]:
         """Samples one by one, for text and for samples whose stamp follows from the rate."""
         stream = self._streams[stream_id]
         channels, text = len(stream.labels), stream.channel_format == "string"
@@ -223,7 +225,7 @@ class _Parser:
                 stamps.append(time_s)
         except (ValueError, IndexError, struct.error):
             pass  # the samples before this one are whole
-        return values, stamps
+        return values, stamps, at
 
 
 def _texts(content: bytes, at: int, channels: int) -> tuple[list[str], int]:

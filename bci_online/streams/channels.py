@@ -62,8 +62,13 @@ def describe(
     if "eeg" not in kinds:  # some sources type every channel "misc"
         types = ["" if kind.lower() in ("misc", "other", "aux") else kind for kind in types]
         kinds = [_kind(label, kind) for label, kind in zip(labels, types, strict=True)]
-    stated = [unit for unit, kind in zip(units, kinds, strict=True) if unit and kind == "eeg"]
-    scales = {microvolts_per_unit(unit) for unit in stated}
+    stated = {i: microvolts_per_unit(u) for i, u in enumerate(units) if u and kinds[i] == "eeg"}
+    odd = [column for column, scale in stated.items() if scale is None]
+    if 2 * len(odd) < len(stated):  # among voltages, a channel in % or g is some other sensor
+        for column in odd:
+            kinds[column] = "other"
+            del stated[column]
+    scales = set(stated.values())
     scale = scales.pop() if len(scales) == 1 else None
     return SignalInfo(name, float(rate_hz), _unique(labels), tuple(kinds), scale)
 

@@ -56,6 +56,8 @@ def fit_dbn(
     epochs: int = 20,
 ) -> tuple[Classifier, list[float]]:
     """The three-stage DBN, and its loss by epoch: on ``validation``, which also stops it early."""
+    import torch
+
     from bci_online.decoding.dbn import DBN, Schedule
 
     centre, scale, x, y = _standard(data)
@@ -68,9 +70,14 @@ def fit_dbn(
         held = _balanced(validation[1], random)
         validation = standardised(validation[0][held], centre, scale), validation[1][held]
     dbn = DBN([x.shape[1], *layers, int(y.max()) + 1], seed=seed, schedule=schedule)
-    dbn.pretrain(x[rows])
-    dbn.unroll(x[rows])
-    losses = dbn.fine_tune(x[rows], y[rows], validation=validation)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)  # so that a seed gives the same model with any number of cores
+    try:
+        dbn.pretrain(x[rows])
+        dbn.unroll(x[rows])
+        losses = dbn.fine_tune(x[rows], y[rows], validation=validation)
+    finally:
+        torch.set_num_threads(threads)
     return Classifier(centre, scale, dbn.to_network()), losses
 
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from bci_online.decoding.states.model import WRONG_UNIT_NATS
 from bci_online.decoding.states.windows import Windows, all_windows
 from bci_online.errors import UserError
 from bci_online.features.rejection import Fault
+from bci_online.jobs import each
 from bci_online.recordings import table
 from bci_online.recordings.reader import read
 
@@ -83,12 +85,10 @@ def load_examples(
     rows = read_labels(path)
     files = list(dict.fromkeys(row.file for row in rows))
     loaded = {}
-    for number, file in enumerate(files, 1):
-        notify(f"Reading {file.name} ({number} of {len(files)})")
-        recording = read(file, stream=stream)
-        for note in recording.notes:
-            notify(f"{file.name}: {note}")
-        loaded[file] = all_windows(recording, unit)
+    results = each(partial(_load, unit=unit, stream=stream), files)
+    for file, (windows, notes) in zip(files, results, strict=True):
+        loaded[file] = windows
+        notify("\n  ".join([f"Read {file.name} ({len(loaded)} of {len(files)})", *notes]))
     shared = _shared_channels(loaded, notify)
     _check_levels(loaded)
     examples = []
@@ -127,6 +127,12 @@ def window_counts(examples: Sequence[Example]) -> dict[str, dict[str, int]]:
         count.update({"windows": len(example.windows), "rejected": len(reasons)})
         count.update(reasons)
     return {label: dict(counts[label]) for label in sorted(counts)}
+
+
+def _load(file: Path, unit: str | None, stream: str | None) -> tuple[Windows, list[str]]:
+    recording = read(file, stream=stream)
+    notes = list(recording.notes)
+    return all_windows(recording, unit, notes.append), notes
 
 
 def _row(path: Path, line: int, found: dict[str, str]) -> Row:

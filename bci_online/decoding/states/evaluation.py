@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from bci_online.decoding.states.names import Kind
 from bci_online.decoding.states.training import Trainer, labelled
 from bci_online.decoding.states.validation import group_scores, predictions
 from bci_online.errors import UserError
+from bci_online.jobs import each
 
 CapChooser = Callable[[Sequence[Example]], Sequence[str]]
 """From training examples to the electrodes to use."""
@@ -79,26 +81,43 @@ def evaluate(
                 "learnt and tested. Each label needs at least two groups."
             )
     results = {kind: Scores(np.zeros((len(classes), len(classes) + 1), np.int64)) for kind in kinds}
-    for number, fold in enumerate(folds, 1):
-        notify(f"Testing on {', '.join(fold)} ({number} of {len(folds)})")
-        used = examples
-        if cap is not None:
-            used = with_channels(examples, cap([e for e in examples if e.group not in fold]))
-        trainer = Trainer([example for example in used if example.group not in fold], method, seed)
-        held = [example for example in used if example.group in fold]
-        names = list(dict.fromkeys(example.group for example in held))
-        test = labelled(held, classes, method)
-        tracks = [test.track(trainer.dynamics, method.smoothing, restart=r) for r in (False, True)]
+    parts = each(partial(_test_fold, examples, classes, kinds, method, cap, seed), folds)
+    for number, part in enumerate(parts):
+        notify(f"Tested on {', '.join(folds[number])} ({number + 1} of {len(folds)})")
         for kind, scores in results.items():
-            model = trainer.model(kind)
-            continuous, restarted = (predictions(model.probabilities(t), t) for t in tracks)
-            scores.continuous.update(
-                zip(names, group_scores(continuous, test).tolist(), strict=True)
-            )
-            scores.restarted.update(zip(names, group_scores(restarted, test).tolist(), strict=True))
-            np.add.at(scores.confusion, (test.labels, continuous), 1)
-            scores.chosen.append(
-                {"model": model.kind, "adaptation": model.adaptation, **model.settings}
-                | ({"channels": model.channels} if cap else {})
-            )
+            scores.confusion += part[kind].confusion
+            scores.continuous |= part[kind].continuous
+            scores.restarted |= part[kind].restarted
+            scores.chosen += part[kind].chosen
+    return results
+
+
+def _test_fold(
+    examples: Sequence[Example],
+    classes: Sequence[str],
+    kinds: Sequence[Kind],
+    method: Method,
+    cap: CapChooser | None,
+    seed: int,
+    fold: Sequence[str],
+) -> dict[Kind, Scores]:
+    if cap is not None:
+        examples = with_channels(examples, cap([e for e in examples if e.group not in fold]))
+    trainer = Trainer([example for example in examples if example.group not in fold], method, seed)
+    held = [example for example in examples if example.group in fold]
+    names = list(dict.fromkeys(example.group for example in held))
+    test = labelled(held, classes, method)
+    tracks = [test.track(trainer.dynamics, method.smoothing, restart=r) for r in (False, True)]
+    results = {}
+    for kind in dict.fromkeys(kinds):
+        model = trainer.model(kind)
+        guesses = [predictions(model.probabilities(track), track) for track in tracks]
+        confusion = np.zeros((len(classes), len(classes) + 1), np.int64)
+        np.add.at(confusion, (test.labels, guesses[0]), 1)
+        continuous, restarted = (
+            dict(zip(names, group_scores(guess, test).tolist(), strict=True)) for guess in guesses
+        )
+        chosen = {"model": model.kind, "adaptation": model.adaptation, **model.settings}
+        chosen |= {"channels": model.channels} if cap else {}
+        results[kind] = Scores(confusion, continuous, restarted, [chosen])
     return results

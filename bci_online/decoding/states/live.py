@@ -1,5 +1,6 @@
 """One estimate a second, by the same code from a file and from a live stream."""
 
+import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from bci_online.decoding.states.method import vectors
 from bci_online.decoding.states.model import WRONG_UNIT_NATS, StateModel
 from bci_online.decoding.states.names import Smoothing
 from bci_online.decoding.states.tracking import Tracker
+from bci_online.decoding.states.units import Notify
 from bci_online.decoding.states.windows import Windows, all_windows, stream_windows
 from bci_online.errors import UserError
 from bci_online.features.rejection import Fault
@@ -30,15 +32,17 @@ class Estimate:
     rejected: str | None
 
 
-def estimates(source: Source, model: StateModel, unit: str | None = None) -> Iterator[Estimate]:
+def estimates(
+    source: Source, model: StateModel, unit: str | None = None, notify: Notify = warnings.warn
+) -> Iterator[Estimate]:
     """Each estimate as soon as its second has arrived; with the smoother, all at the end."""
     model.check(source.info)
     batches: Iterable[Windows]
     if model.method.smoothing == Smoothing.SMOOTHER:
-        batches = [all_windows(source, unit).pick(model.channels)]
+        batches = [all_windows(source, unit, notify).pick(model.channels)]
         _check_level(batches[0].level, model, source.info.name)
     else:
-        batches = _seconds(source, model, unit)
+        batches = _seconds(source, model, unit, notify)
     tracker = Tracker(model.dynamics, model.method.smoothing)
     for windows in batches:
         track = tracker(vectors(windows, model.method))
@@ -52,11 +56,13 @@ def estimates(source: Source, model: StateModel, unit: str | None = None) -> Ite
             )
 
 
-def _seconds(source: Source, model: StateModel, unit: str | None) -> Iterator[Windows]:
+def _seconds(
+    source: Source, model: StateModel, unit: str | None, notify: Notify
+) -> Iterator[Windows]:
     """Single windows. One on another scale than the model's is rejected, never classified."""
     wrong = right = 0
     level = np.nan
-    for windows in stream_windows(source, unit):
+    for windows in stream_windows(source, unit, notify):
         for row in range(len(windows)):
             second = windows[row : row + 1].pick(model.channels)
             excess = second.level - model.level

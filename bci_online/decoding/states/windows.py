@@ -1,20 +1,23 @@
 """From any source to one-second windows of band power, each judged for artefacts."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import tee
 
 import numpy as np
 
 from bci_online.arrays import BoolArray, FloatArray, IntArray
+from bci_online.decoding.states.units import Notify, apparent_scale, stated_scale
 from bci_online.errors import UserError
 from bci_online.features.bands import BandPower, differential_entropy
 from bci_online.features.electrodes import canonical_labels, frontal_pole
 from bci_online.features.rejection import Fault, Rejector
-from bci_online.streams.channels import microvolts_per_unit
 from bci_online.streams.signal import Chunk, SignalInfo, Source
 
 LOWEST_RATE_HZ = 90
 _GAP_S, _BURST_GAP_S = 0.1, 1.0
+_PLAUSIBLE_DE = (-1.0, 7.0)  # band amplitudes of 0.1 to 250 µV
 
 
 @dataclass(frozen=True)
@@ -68,19 +71,6 @@ def eeg_names(info: SignalInfo) -> tuple[str, ...]:
     return channel_names([info.labels[column] for column in info.eeg])
 
 
-def scale_of(info: SignalInfo, unit: str | None = None) -> float:
-    """Microvolts per unit, from the user's ``unit`` or else from the source."""
-    scale = info.microvolts_per_unit if unit is None else microvolts_per_unit(unit)
-    if scale is None and unit is not None:
-        raise UserError(f'The unit "{unit}" is not known. Give uV, mV or V.')
-    if scale is None:
-        raise UserError(
-            f'"{info.name}" does not state its unit, and differential entropy depends on it. '
-            "Give it with --unit uV, mV or V."
-        )
-    return scale
-
-
 def layout(info: SignalInfo, in_microvolts: bool) -> tuple[list[int], Rejector]:
     """The columns to analyse, EEG before EOG, and a rejector for them."""
     if info.rate_hz < LOWEST_RATE_HZ:
@@ -95,25 +85,46 @@ def layout(info: SignalInfo, in_microvolts: bool) -> tuple[list[int], Rejector]:
     return columns, Rejector(len(columns), len(info.eeg), eyes, in_microvolts)
 
 
-def stream_windows(source: Source, unit: str | None = None) -> Iterator[Windows]:
-    """The windows as soon as they are whole. How the samples were chunked makes no difference."""
+def stream_windows(
+    source: Source, unit: str | None = None, notify: Notify = warnings.warn
+) -> Iterator[Windows]:
+    """The windows as soon as they are whole. How the samples were chunked makes no difference.
+
+    ``unit`` replaces the source's own. With neither, the first seconds are held back until their
+    amplitude has shown the unit, and ``notify`` is told which.
+    """
     info = source.info
-    scale = scale_of(info, unit)
+    scale = stated_scale(info, unit)
     columns, rejector = layout(info, in_microvolts=True)
     names, band_power = eeg_names(info), BandPower(info.rate_hz)
     chunks = (item for item in source.feed() if isinstance(item, Chunk))
-    for samples, times_s in _seconds(chunks, round(info.rate_hz)):
-        power, faults = rejector(band_power(samples)[:, columns] * scale**2)
+    batches: Iterator[tuple[FloatArray, FloatArray]] = (
+        (band_power(samples)[:, columns], times_s)
+        for samples, times_s in _seconds(chunks, round(info.rate_hz))
+    )
+    if scale is None:
+        batches, ahead = tee(batches)
+        seconds = (second[: len(names)] for power, _ in ahead for second in power)
+        scale = apparent_scale(info.name, seconds, notify)
+        del ahead, seconds  # or the tee would keep every batch for them
+    for power, times_s in batches:
+        power, faults = rejector(power * scale**2)
         faults[_has_gap(times_s, info.rate_hz)] = Fault.GAP
         yield Windows(names, times_s[:, 0].copy(), power, faults)
 
 
-def all_windows(source: Source, unit: str | None = None) -> Windows:
+def all_windows(source: Source, unit: str | None = None, notify: Notify = warnings.warn) -> Windows:
     """The windows of a whole source."""
-    parts = list(stream_windows(source, unit))
+    parts = list(stream_windows(source, unit, notify))
     if not parts:
         raise UserError(f'"{source.info.name}" holds under a second of EEG. Use a longer one.')
-    return joined(parts)
+    windows = joined(parts)
+    if windows.level < _PLAUSIBLE_DE[0] or windows.level > _PLAUSIBLE_DE[1]:
+        notify(
+            f'The amplitude of "{source.info.name}" is implausible for EEG. '
+            "If its unit is wrong, give --unit."
+        )
+    return windows
 
 
 def joined(parts: Sequence[Windows]) -> Windows:
