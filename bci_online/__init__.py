@@ -1,1 +1,22 @@
-"""A real-time SSVEP brain-computer interface that tunes itself to the person in the chair."""
+"""A real-time SSVEP brain-computer interface that tunes itself to the person in the chair.
+
+Names load on first use, so that the command line starts at once.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from bci_online.errors import UserError
+
+if TYPE_CHECKING:
+    from bci_online.session.folder import load_session
+    from bci_online.streams.selections import selections
+
+_MODULES = {"load_session": "session.folder", "selections": "streams.selections"}
+__all__ = ["UserError", "load_session", "selections"]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return getattr(import_module(f"bci_online.{_MODULES[name]}"), name)
+    raise AttributeError(f"bci_online has no {name}")

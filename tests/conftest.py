@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import settings
 
 from bci_online.streams.network import confine_to_this_machine
+from benchmarks.lab import virtual_screen
 
 confine_to_this_machine()
 os.environ["MPLBACKEND"] = "Agg"
@@ -22,6 +24,24 @@ def data():
     if not folder:
         pytest.skip("set BCI_ONLINE_DATA to the folder of public recordings")
     return Path(folder).resolve()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI skips nothing."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.fixture(scope="session")
+def screen():
+    """A virtual screen, so that no test flashes a real one."""
+    if not (shutil.which("Xvfb") and shutil.which("xdotool")):
+        pytest.skip("needs Xvfb and xdotool")
+    with virtual_screen():
+        yield
 
 
 @dataclass

@@ -36,12 +36,8 @@ class Bench:
         observer: Observer,
     ) -> None:
         self.study, self.seed, self.display, self.rig = study, seed, display, rig
-        self.analysis, self.search, self.journal, self.observer = (
-            analysis,
-            search,
-            journal,
-            observer,
-        )
+        self.analysis, self.search = analysis, search
+        self.journal, self.observer = journal, observer
         self.block = 0
         self.exposure_s = 0.0
         self._first_index: float | None = None

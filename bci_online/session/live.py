@@ -46,10 +46,8 @@ class Desk:
 def check_rig(file: StudyFile, notify: Callable[[str], None], wait_s: float) -> list[Check]:
     """The check list. No flicker can be shown meanwhile."""
     choose_network(file.study)
-    with checked_rig(file.study, file.data_folder, file.state_model, notify, wait_s=wait_s) as (
-        checks,
-        _,
-    ):
+    rig = checked_rig(file.study, file.data_folder, file.state_model, notify, wait_s=wait_s)
+    with rig as (checks, _):
         return checks
 
 

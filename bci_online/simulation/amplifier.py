@@ -3,7 +3,6 @@
 import json
 import queue
 import threading
-import time
 
 import numpy as np
 
@@ -55,6 +54,5 @@ def _watch(seen: "queue.SimpleQueue[Report]", stop: threading.Event) -> None:
 def _follow(inlet: Inlet, seen: "queue.SimpleQueue[Report]", stop: threading.Event) -> None:
     inlet.subscribe()
     while not stop.is_set():
-        for marker in inlet.pull_markers():
+        for marker in inlet.pull_markers(0.1):
             seen.put(Report(marker.time_s + inlet.correction_s(), json.loads(marker.text)))
-        time.sleep(0.005)

@@ -54,10 +54,10 @@ class Inlet:
             )
         return Chunk(samples.astype(np.float64), stamps_s.copy()) if len(stamps_s) else None
 
-    def pull_markers(self) -> list[Marker]:
-        """The markers that have arrived. Several channels are joined with commas."""
+    def pull_markers(self, wait_s: float = 0.0) -> list[Marker]:
+        """The markers that have arrived, likewise. Several channels are joined with commas."""
         with self._reporting_loss():
-            rows, stamps_s = self._inlet.pull_chunk(0.0, 256, as_numpy=True)
+            rows, stamps_s = self._inlet.pull_chunk(wait_s, 256, min_samples=1, as_numpy=True)
         texts = (",".join(map(_text, row)) for row in rows)
         return [Marker(float(time_s), text) for time_s, text in zip(stamps_s, texts, strict=True)]
 

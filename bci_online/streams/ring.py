@@ -51,6 +51,10 @@ class RingBuffer:
 
     def index_at(self, time_s: float) -> int | None:
         """The sample nearest to a time, or None until ``LOOKAHEAD_S`` past it has arrived."""
+        return None if (found := self.locate(time_s)) is None else found[0]
+
+    def locate(self, time_s: float) -> tuple[int, float] | None:
+        """That sample, and when it was taken."""
         if self.latest_s < time_s + LOOKAHEAD_S:
             return None
         oldest = max(0, self.count - self._size)
@@ -62,7 +66,8 @@ class RingBuffer:
         start = max(0, stop - self._history)
         times_s = sample_times(self.stamps(start, stop), self.rate_hz)
         # The nudge settles a time half-way between two samples the same way on every clock.
-        return start + int(np.abs(times_s - (time_s + 0.01 / self.rate_hz)).argmin())
+        nearest = int(np.abs(times_s - (time_s + 0.01 / self.rate_hz)).argmin())
+        return start + nearest, float(times_s[nearest])
 
     def window(self, start_s: float, length: int) -> FloatArray | None:
         """``length`` samples from a time, or None until they have all arrived."""

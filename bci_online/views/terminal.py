@@ -116,9 +116,7 @@ def print_result(console: Console, session: Session) -> None:
     if calibration := session.last(Calibration):
         verdict = "go" if calibration.go else "no-go: check the electrodes before free use"
         accuracy = estimate_text(calibration.accuracy, ".0%") if calibration.accuracy else "no"
-        say(
-            f"Decoder: {accuracy} cross-validated accuracy on {calibration.trials} trials, {verdict}"
-        )
+        say(f"Decoder: {accuracy} accuracy on {calibration.trials} held-out trials, {verdict}")
     for use in summarise_uses(session.events)[-1:]:
         say(_use_text(use))
 

@@ -56,10 +56,8 @@ class LiveEquipment:
     def __init__(
         self, study: Study, presenter: Presenter, inlet: Inlet, checks: list[Check]
     ) -> None:
-        self.info, self.display = (
-            signal_info(inlet.xml, study.amplifier),
-            presenter.measured.display,
-        )
+        self.info = signal_info(inlet.xml, study.amplifier)
+        self.display = presenter.measured.display
         self.eeg_header, self.checks = recorded_header(self.info, inlet.xml), checks
         self.virtual = f"<manufacturer>{MAKER}<" in inlet.xml
         self._presenter, self._stream, self._study = presenter, inlet.stream, study

@@ -1,0 +1,148 @@
+"""The real stage and PsychoPy window, with the pixels of every frame read back."""
+
+import multiprocessing
+import subprocess
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from stimuli import PALETTE, Arrangement, Interface, Limits, Scene, Still, Trial
+from stimuli.colour import linear_rgb
+from stimuli.limits import Guard
+from stimuli.presenter import WindowSettings
+from stimuli.presenter.stage import Stage
+
+SIZE_PX, WIDTH_CM, DISTANCE_CM, GAMMA = (636, 360), 53, 60, 2.4
+
+
+def film(order, refresh_hz=60.0, drop_at=None, escape_at=None):
+    """Each flip's time and pixels, and the markers. The clock is a screen's with vsync."""
+    from stimuli.presenter.window import Window
+
+    window = Window(WindowSettings(WIDTH_CM, None, DISTANCE_CM, GAMMA, window_px=SIZE_PX))
+    times_s, frames, reports, flip = [0.0], [], [], window.flip
+
+    def filmed_flip():
+        window.psychopy.getMovieFrame(buffer="back")
+        frames.append(np.array(window.psychopy.movieFrames.pop()))
+        flip()
+        times_s.append(times_s[-1] + (3 if len(frames) == drop_at else 1) / refresh_hz)
+        if len(frames) == escape_at:
+            subprocess.run(["xdotool", "mousemove", "640", "360", "key", "Escape"], check=True)
+            time.sleep(0.1)  # for the X server to deliver it
+
+    window.flip = filmed_flip
+    guard = Guard(Limits(), window.display(refresh_hz), screened=True)
+    stage = Stage(
+        window,
+        guard,
+        clock=lambda: times_s[-1],
+        report=reports.append,
+        interrupted=lambda: False,
+        paced=False,
+    )
+    stage.perform(order)
+    window.close()
+    return np.array(times_s[1:]), np.array(frames), {r.marker["event"]: r for r in reports}
+
+
+@pytest.fixture(scope="module")
+def filmed(screen):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        yield lambda *arguments, **options: process.submit(film, *arguments, **options).result()
+
+
+def flicker_part(times_s, frames, markers):
+    onset_s = markers["flicker"].time_s
+    during = (times_s >= onset_s) & (times_s < markers["end"].time_s)
+    return times_s[during] - onset_s, frames[during]
+
+
+def degrees(pixels, axis):
+    cm = (np.array(pixels) - SIZE_PX[axis] / 2) * WIDTH_CM / SIZE_PX[0]
+    return np.degrees(np.arctan(cm / DISTANCE_CM))
+
+
+def fitted(times_s, light):
+    """The frequency, phase and residual of the sine that fits best."""
+    hz = np.arange(4, 29.9, 0.01)
+    waves = np.exp(2j * np.pi * hz[:, None] * times_s)
+    basis = np.stack([waves.imag, waves.real, np.ones(waves.shape)], axis=2)
+    weights = np.linalg.pinv(basis) @ light
+    residual = np.std(np.einsum("ftk,fk->ft", basis, weights) - light, axis=1)
+    best = residual.argmin()
+    return hz[best], np.degrees(np.arctan2(*weights[best, 1::-1])), residual[best] / np.ptp(light)
+
+
+@pytest.mark.parametrize(
+    ("interface", "refresh_hz"),
+    [(Interface(13.37, 246, 8, 3, "square"), 59.94), (Interface(23.1, 125, 6, 9, "circle"), 60)],
+)
+def test_pixels_give_back_frequency_phase_colour_size_spacing_and_shape(
+    filmed, interface, refresh_hz
+):
+    scene = Scene(interface)
+    times_s, frames = flicker_part(*filmed(Trial(scene, 2, 0.25, 0.25, 1), refresh_hz))
+    brightest = frames.max(axis=0)
+    targets, count = ndimage.label(brightest.max(axis=2) > brightest.max() / 2)
+    assert count == 4
+    places = ndimage.find_objects(targets)
+    for number, (rows, columns) in enumerate(places):
+        centre = frames[:, (rows.start + rows.stop) // 2, (columns.start + columns.stop) // 2]
+        light = (centre / 255) ** GAMMA
+        hz, phase_deg, residual = fitted(times_s, light.sum(axis=1))
+        assert hz == pytest.approx(scene.frequencies_hz[number], abs=0.011)
+        assert abs((phase_deg - scene.phases_deg[number] + 180) % 360 - 180) < 2
+        assert residual < 0.01
+        colour = linear_rgb(interface.colour, PALETTE, 0.6)
+        assert 2 * light.mean(axis=0) == pytest.approx(colour, abs=0.03)
+        for axis, span in enumerate((columns, rows)):
+            size_deg = np.ptp(degrees([span.start, span.stop], axis))
+            assert size_deg == pytest.approx(interface.size_deg, abs=0.12)
+        filled = np.mean(targets[rows, columns] == number + 1)
+        assert filled == pytest.approx(1 if interface.shape == "square" else np.pi / 4, abs=0.02)
+    across = degrees([places[0][1].stop, places[1][1].start], 0)
+    down = degrees([places[0][0].stop, places[2][0].start], 1)
+    assert [*np.diff(across), *np.diff(down)] == pytest.approx(
+        [interface.spacing_deg] * 2, abs=0.12
+    )
+
+
+def test_a_dropped_frame_is_counted_and_later_frames_keep_their_phase(filmed):
+    scene = Scene(Interface(11, 255, 8, 2), Arrangement(waveform="square"))
+    times_s, frames, markers = filmed(Trial(scene, 0, 0.25, 0.25, 1), drop_at=45)
+    assert markers["end"].marker["dropped_frames"] == 2
+    times_s, frames = flicker_part(times_s, frames, markers)
+    lit = frames[:, 120, 258, 0] > 128
+    expected = (times_s * scene.frequencies_hz[0] + 1e-6) % 1 < 0.5
+    late = np.flatnonzero(np.diff(times_s) > 0.02) + 1
+    assert len(late) == 1
+    assert np.array_equal(np.delete(lit, late), np.delete(expected, late))
+
+
+def test_the_marker_is_stamped_at_the_first_flickering_flip_and_the_cue_is_shown(filmed):
+    times_s, frames, markers = filmed(Trial(Scene(Interface(11, 255, 8, 2)), 3, 0.25, 0.25, 0.2))
+    changed = np.flatnonzero((frames != frames[0]).any(axis=(1, 2, 3)))
+    assert times_s[changed[0]] == markers["flicker"].time_s
+    rows, columns = np.nonzero(frames[0, ..., 0].astype(int) - frames[0, ..., 2] > 200)
+    assert rows.min() > SIZE_PX[1] / 2
+    assert columns.min() > SIZE_PX[0] / 2
+
+
+def test_a_real_escape_key_blanks_the_very_next_frame(filmed):
+    _, frames, markers = filmed(
+        Trial(Scene(Interface(11, 255, 8, 2)), 0, 0.25, 0.25, 4), 60, None, 40
+    )
+    assert frames[39].any()
+    assert len(frames) == 41
+    assert not frames[40].any()
+    assert markers["end"].marker["cut"] == "escape"
+
+
+def test_chinese_is_drawn_as_characters_and_not_as_boxes(filmed):
+    one, other = (filmed(Still(text))[1][0] for text in ("请注视目标", "休息一会儿"))
+    assert one.any()
+    assert (one != other).any(axis=2).sum() > 0.5 * one.any(axis=2).sum()
