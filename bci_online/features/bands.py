@@ -67,7 +67,8 @@ class BandPower:
         memory = np.empty((len(windows), 2, windows.shape[2]), np.float32)
         for row in range(len(windows)):
             unsettled = self._state - settled[row]
-            unsettled[~np.isfinite(unsettled)] = 0  # the start, or after a missing sample
+            if (fresh := ~np.isfinite(unsettled)).any():  # the start, or after a missing sample
+                unsettled[fresh] = operator.steady * level[row][:, fresh].mean(axis=0)
             memory[row] = unsettled.real, unsettled.imag
             self._state = operator.decay * unsettled + carried[row]
         spectra = operator.from_state @ memory

@@ -104,6 +104,7 @@ def _info(path: Path, raw: mne.io.BaseRaw) -> tuple[SignalInfo, FloatArray]:
         gains = np.asarray(raw._raw_extras[0]["units"])[raw._read_picks[0]]
         known = [{1e-6: "uV", 1e-3: "mV"}.get(gain) for gain in gains]
         units = [unit or stated.get(name, "") for unit, name in zip(known, names, strict=True)]
+        units = ["no voltage" if unit == "n/a" else unit for unit in units]
     else:
         stated = stated if suffix == ".vhdr" else {}
         units = [stated.get(name, "uV" if suffix == ".set" else "V") for name in names]
