@@ -38,12 +38,13 @@ def cached(name: str, people: int, key: str, compute: Callable[[int], Record]) -
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{key.format(seed)}.json" for seed in range(people)]
     if missing := [seed for seed, path in enumerate(paths) if not path.exists()]:
-        for seed in track(missing, f"{name} {key.format('*')}", console=Console(stderr=True)):
-            with (
-                one_thread(),
-                warnings.catch_warnings(action="ignore" if name in PEERS else "error"),
-            ):
-                paths[seed].write_text(json.dumps(compute(seed)), encoding="utf-8")
+        title, console = f"{name} {key.format('*')}", Console(stderr=True)
+        for seed in track(missing, title, console=console):
+            with one_thread(), warnings.catch_warnings():
+                warnings.simplefilter("ignore" if name in PEERS else "error")
+                unfinished = paths[seed].with_suffix(".part")
+                unfinished.write_text(json.dumps(compute(seed)), encoding="utf-8")
+                unfinished.replace(paths[seed])
     return [json.loads(path.read_text(encoding="utf-8")) for path in paths]
 
 
@@ -86,9 +87,25 @@ def search(name: str, population: str, blocks: int, people: int, **settings: Any
     return cached(name, people, f"{population}-{{}}-{blocks}", compute)
 
 
-def shares(records: list[Record]) -> np.ndarray:
-    """(people, blocks)"""
-    return np.array([record["shares"] for record in records])
+def default_search(population: str, people: int) -> list[Record]:
+    """Typical people run for as long as the peers do."""
+    return search("tuning", population, 40 if population == "typical" else 25, people)
+
+
+def column(records: list[Record], key: str = "shares") -> np.ndarray:
+    """One entry of every record, with people along the first axis."""
+    return np.array([record[key] for record in records])
+
+
+def blocks_to(level: float, shares: np.ndarray) -> int | str:
+    """The first block at which the mean of (people, blocks) shares reaches ``level``."""
+    reached = np.flatnonzero(shares.mean(0) >= level)
+    return int(reached[0]) + 1 if len(reached) else f"over {shares.shape[1]}"
+
+
+def with_error(values: np.ndarray) -> str:
+    """A mean over people and its standard error."""
+    return f"{values.mean():.3f} ± {values.std(ddof=1) / len(values) ** 0.5:.3f}"
 
 
 def print_table(title: str, header: list[str], rows: list[list[Any]]) -> None:
