@@ -4,7 +4,17 @@ import sys
 
 import typer
 
-from bci_online.cli import decode, recordings, results, session, state, streams, suggest, virtual
+from bci_online.cli import (
+    decode,
+    recordings,
+    results,
+    session,
+    state,
+    streams,
+    suggest,
+    train,
+    virtual,
+)
 from bci_online.cli.output import stderr
 from bci_online.errors import UserError
 from calibration import CalibrationError
@@ -17,7 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (virtual, session, results, streams, decode, recordings, suggest):
+for commands in (virtual, session, results, streams, decode, train, recordings, suggest):
     app.add_typer(commands.app)
 app.add_typer(state.app, name="state")
 

@@ -1,5 +1,201 @@
-"""Commands."""
+"""The ``decode`` command, and what it shares with the commands that train."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 
 import typer
+from rich.progress import track
+
+from bci_online.cli.output import JsonFlag, LabNetworkFlag, print_json, stderr, stdout
+from bci_online.cli.recordings import EegOption
+from bci_online.cli.state_scores import JobsOption, use_workers
+from bci_online.decoding.flicker import DECODERS
+from bci_online.errors import UserError
+
+if TYPE_CHECKING:
+    from bci_online.decoding.evaluation import Score
+    from bci_online.decoding.offline import Decoded, Task
 
 app = typer.Typer()
+
+Item = TypeVar("Item")
+TargetsOption = Annotated[
+    Path, typer.Option("--targets", metavar="T.toml", help="What the markers mean.")
+]
+WindowOption = Annotated[
+    float | None,
+    typer.Option(metavar="S", help="Seconds of EEG per decision; by default start_s to stop_s."),
+]
+GazeShiftOption = Annotated[
+    float, typer.Option(metavar="S", help="Seconds between selections, for the ITR.")
+]
+PlotOption = Annotated[
+    Path | None, typer.Option(metavar="NEW.png", help="Draw the confusion matrix.")
+]
+ConfidenceOption = Annotated[
+    float | None,
+    typer.Option(metavar="P", help="Stop a window early once a target is this likely, as 0.9."),
+]
+DecoderOption = Annotated[str | None, typer.Option(metavar="NAME", help=", ".join(DECODERS))]
+
+
+@app.command()
+def decode(
+    context: typer.Context,
+    targets: TargetsOption,
+    files: Annotated[list[Path] | None, typer.Argument(help="Recordings.")] = None,
+    model: Annotated[Path | None, typer.Option(help="From train, or a session's.")] = None,
+    decoder: DecoderOption = None,
+    window: WindowOption = None,
+    confidence: ConfidenceOption = None,
+    rest: Annotated[
+        bool | None, typer.Option(help="Answer rest too; by default if the model has learnt it.")
+    ] = None,
+    stream: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A live LSL stream, in place of files.")
+    ] = None,
+    markers: Annotated[str | None, typer.Option(metavar="NAME", help="Its marker stream.")] = None,
+    outlet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The LSL stream of live decisions.")
+    ] = None,
+    wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for the stream.")] = 60,
+    gaze_shift: GazeShiftOption = 0.5,
+    plot: PlotOption = None,
+    eeg: EegOption = None,
+    jobs: JobsOption = 1,
+    as_json: JsonFlag = False,
+    _: LabNetworkFlag = False,
+) -> None:
+    """Decide which target was attended at each marker, in recordings or live."""
+    if bool(files) == (stream is not None):
+        raise UserError("Give either recordings or --stream NAME.")
+    check_reporting(gaze_shift, plot)
+
+    from bci_online.decoding.evaluation import Score, decode_file
+    from bci_online.decoding.model import Model
+    from bci_online.decoding.offline import Task
+    from bci_online.recordings.targets import load_targets
+
+    loaded = Model.load(model) if model else None
+    task = Task(
+        load_targets(targets), decoder and decoder.lower(), loaded, window, confidence, rest
+    )
+    for caution in task.cautions:
+        stderr.print(caution)
+    if files:
+        use_workers(context, jobs, None)
+        found = over_files(partial(decode_file, task=task, stream=eeg), files, "Decoding")
+        by_source = list(zip(map(str, files), found, strict=True))
+    else:
+        show = (stderr if as_json else stdout).print
+        by_source = [(str(stream), _live(task, str(stream), markers, outlet, wait, show))]
+    if not (trials := [trial for _, own in by_source for trial in own]):
+        raise UserError("Decoding was stopped before the first trial, so there is no decision.")
+    score = Score.of(trials, task.answers, gaze_shift)
+    if plot:
+        from bci_online.decoding.confusion import draw_confusions
+
+        draw_confusions({str(task.name): score}, plot)
+    if as_json:
+        rows = [asdict(trial) | {"source": name} for name, own in by_source for trial in own]
+        print_json({"decoder": task.name, "trials": rows, **asdict(score)})
+        return
+    for name, own in by_source if files else ():
+        stdout.print("\n".join([name, *(_line(trial, task) for trial in own)]))
+    stdout.print(_summary(score, len(trials)))
+
+
+def check_reporting(gaze_shift_s: float, plot: Path | None) -> None:
+    """Refuse a bad gaze shift or picture name before the work that they report."""
+    if not 0 <= gaze_shift_s <= 60:
+        raise UserError(f"--gaze-shift is {gaze_shift_s:g}. Give from 0 to 60 seconds.")
+    if plot:
+        if plot.suffix.lower() not in (".png", ".pdf", ".svg"):
+            raise UserError(f"--plot is {plot}. Give a name that ends in .png, .pdf or .svg.")
+        refuse_existing(plot)
+
+
+def refuse_existing(path: Path) -> None:
+    """Check an output's path before the work that fills it."""
+    from bci_online.decoding.states.model import refuse_existing
+
+    refuse_existing(path)
+
+
+def over_files(
+    work: Callable[[Path], tuple[Item, list[str]]], files: Sequence[Path], doing: str
+) -> list[Item]:
+    """Each file's result, with progress and the notes that came with it."""
+    from bci_online.jobs import each
+
+    results = []
+    for result, notes in progress(each(work, files), len(files), doing):
+        results.append(result)
+        for note in notes:
+            stderr.print(note)
+    return results
+
+
+def progress(items: Iterable[Item], total: int, doing: str) -> Iterator[Item]:
+    """A bar on a terminal, and otherwise a line for each tenth."""
+    if stderr.is_terminal:
+        yield from track(items, doing, total, console=stderr, transient=True)
+        return
+    stderr.print(f"{doing}...")
+    for done, item in enumerate(items, 1):
+        yield item
+        if done < total and 10 * done // total > 10 * (done - 1) // total:
+            stderr.print(f"{doing}: {done} of {total}")
+
+
+def _live(
+    task: "Task",
+    name: str,
+    markers: str | None,
+    outlet: str | None,
+    wait_s: float,
+    show: Callable[[str], Any],
+) -> list["Decoded"]:
+    from bci_online.decoding.offline import decode
+    from bci_online.streams.outlets import DECISIONS_NAME, DecisionOutlet
+    from bci_online.streams.source import open_stream
+
+    trials = []
+    if task.model:
+        task.model.decoder  # noqa: B018 - fitted now, so that the first decision does not wait
+    with (
+        DecisionOutlet((outlet or "").strip() or DECISIONS_NAME) as sender,
+        open_stream(name, markers=markers, wait_s=wait_s, notify=stderr.print) as source,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
+        stderr.print(f'Decoding "{name}" until it ends. Ctrl-C stops.')
+        for trial in decode(source, task, stderr.print):
+            sender.send(asdict(trial))
+            trials.append(trial)
+            show(_line(trial, task))
+    return trials
+
+
+def _line(trial: "Decoded", task: "Task") -> str:
+    width = max(map(len, task.targets.markers))
+    wrong = trial.marker in task.answers and trial.marker != trial.decision
+    return (
+        f"{trial.onset_s:9.2f} s  {trial.marker:<{width}} -> {trial.decision:<{width}}  "
+        f"{trial.probability:4.0%}" + "  wrong" * wrong
+    )
+
+
+def _summary(score: "Score", trials: int) -> str:
+    unscored = f"{trials - score.scored} rest trial(s) are not scored; --rest makes rest an answer."
+    if score.accuracy is None:
+        return unscored
+    low, high = score.interval
+    return (
+        f"Accuracy {score.accuracy:.1%} of {score.scored} trials (95% interval {low:.0%} to "
+        f"{high:.0%}). ITR {score.itr_bits_per_min:.1f} bit/min, for {score.mean_window_s:.2f} s "
+        f"of EEG and {score.gaze_shift_s:g} s to shift the gaze."
+    ) + f"\n{unscored}" * (score.scored < trials)

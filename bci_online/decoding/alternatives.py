@@ -11,10 +11,15 @@ from bci_online.decoding import classical
 from bci_online.decoding.background import Channels
 from bci_online.decoding.flicker import Flicker
 from bci_online.decoding.trials import Trial, Window
+from bci_online.errors import UserError
 
 TRIALS_NEEDED = {"etrca": 2, "tdca": 1}  # of each target
 _CCA_HARMONICS = 3
 _SHARPNESS = 20.0  # log odds per unit of mean correlation in a 1 s window; a rough scale
+
+
+class UntrainableError(UserError):
+    """Ensemble TRCA or TDCA lacks the trials that it needs."""
 
 
 class MeanTrials:
@@ -56,10 +61,37 @@ def trials_for(name: str, trials: Sequence[Trial], flicker: Flicker) -> list[Tri
         return []
     first = min(trial.window.first for trial in own)
     own = [trial for trial in own if trial.window.first == first]
+    usual = np.median([len(trial.window) for trial in own])
+    own = [trial for trial in own if len(trial.window) >= usual]  # one cut short would cut all
     counts = Counter(trial.cued for trial in own)
     return (
         own if len(counts) == len(flicker) and min(counts.values()) >= TRIALS_NEEDED[name] else []
     )
+
+
+def require(
+    name: str, trials: Sequence[Trial], flicker: Flicker, start_s: float, window_s: float
+) -> None:
+    """Refuse a decoder that cannot be fitted to these trials, or to this window."""
+    if name not in TRIALS_NEEDED:
+        return
+    if not flicker.phase_locked:
+        raise UntrainableError(
+            f"{name} needs phase-locked flicker, and the targets file has phase_locked = false. "
+            "Choose another decoder."
+        )
+    if not (own := trials_for(name, trials, flicker)):
+        raise UntrainableError(
+            f"{name} needs a model with at least {TRIALS_NEEDED[name]} trial(s) of each of these "
+            "targets. Train one on more recordings, or choose another decoder."
+        )
+    rate_hz, first = own[0].window.rate_hz, own[0].window.first
+    length = min(len(trial.window) for trial in own)
+    if not 0 <= round(start_s * rate_hz) - first <= length - round(window_s * rate_hz):
+        raise UntrainableError(
+            f"{name} was trained on {first / rate_hz:.2f} to {(first + length) / rate_hz:.2f} s "
+            "after each marker. Choose a window within that."
+        )
 
 
 def log_odds(

@@ -11,18 +11,16 @@ from scipy.special import expit
 from bci_online.arrays import FloatArray
 from bci_online.decoding import alternatives
 from bci_online.decoding.background import Background, Block, Channels
-from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER, Decision, Flicker
+from bci_online.decoding.flicker import DEFAULT_DECODER, Decision, Flicker, check_name
 from bci_online.decoding.network import Network, softmax
 from bci_online.decoding.person import Person, background_of, in_one_unit, phase_is_known
 from bci_online.decoding.rest import RestModel
 from bci_online.decoding.trials import Trial, Window, harmonics_hz
 from bci_online.decoding.views import Expected, Views, views
-from bci_online.errors import UserError
 from bci_online.features.entropy_drop import WhiteWindow
 from bci_online.features.whitening import ComplexArray, Whitener
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
-WEIGHTS_VERSION = 1
 _REFIT_GROWTH = 1.6  # everything is refitted when the trials have grown by this factor
 _NO_SIGNAL_LOG_ODDS = -30.0
 
@@ -46,7 +44,8 @@ class Evidence:
         """The best target, with its probabilities."""
         rest = float(expit(self.resting_state - self.response))
         probabilities = tuple(softmax(self.targets).tolist())
-        return Decision(int(self.targets.argmax()), probabilities, rest, window_s)
+        blind = self.response == _NO_SIGNAL_LOG_ODDS
+        return Decision(int(self.targets.argmax()), probabilities, rest, window_s, blind)
 
 
 def is_rest(decision: Decision, rest_share: float) -> bool:
@@ -62,9 +61,7 @@ class Decoder:
     def __init__(
         self, name: str = DEFAULT_DECODER, *, mains_hz: float | None, network: Network | None = None
     ) -> None:
-        if name not in DECODERS:
-            raise UserError(f'There is no decoder "{name}". Choose one of {", ".join(DECODERS)}.')
-        self.name, self.mains_hz, self.network = name, mains_hz, network
+        self.name, self.mains_hz, self.network = check_name(name), mains_hz, network
         self.trials: list[Trial] = []
         self.person: Person | None = None
         self.background: Background | None = None

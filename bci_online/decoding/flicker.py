@@ -3,8 +3,18 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from bci_online.errors import UserError
+
 DECODERS = ("dbn", "cca", "fbcca", "etrca", "tdca")
 DEFAULT_DECODER = "dbn"
+UNCALIBRATED = "dbn-uncalibrated"  # in comparisons, the default decoder with no training
+
+
+def check_name(name: str, known: tuple[str, ...] = DECODERS) -> str:
+    """The name, if it is a decoder's."""
+    if name not in known:
+        raise UserError(f'There is no decoder "{name}". Choose one of {", ".join(known)}.')
+    return name
 
 
 @dataclass(frozen=True)
@@ -42,12 +52,14 @@ class Decision:
 
     ``probabilities`` are per target given that one is attended, and sum to 1.
     ``rest_probability`` is the probability that none is. ``window_s`` is the time taken.
+    ``blind`` says that no channel worked.
     """
 
     target: int | None
     probabilities: tuple[float, ...]
     rest_probability: float
     window_s: float
+    blind: bool = False
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from bci_online.decoding.trials import Window, harmonics_hz, lead_samples
 from bci_online.errors import UserError
 from bci_online.features.electrodes import canonical_labels, posterior
 from bci_online.features.filters import CausalFilter, decimation
-from bci_online.streams.ring import RingBuffer
+from bci_online.streams.ring import OverwrittenError, RingBuffer
 from bci_online.streams.signal import Chunk, SignalInfo
 
 LOWEST_RATE_HZ = 50.0
@@ -20,6 +20,7 @@ _MEMORY_BLOCKS = 60
 _FORGETTING_S = 60.0
 _ANCHOR_WEIGHT = 0.2
 _REACH_S = 100.0  # how long after its onset a trial can still be read
+_LATE_S = 0.5  # a sample stamped later than this lies beyond a gap
 _BATCH_S = 2.0  # small chunks are filtered together, when they are needed or add up to this
 
 
@@ -64,7 +65,7 @@ class FrontEnd:
         self._clock = RingBuffer(0, info.rate_hz, _REACH_S)
         self._ring = RingBuffer(len(columns), self.rate_hz, _REACH_S + _MEMORY_BLOCKS * BLOCK_S)
         self._waiting: list[FloatArray] = []
-        self._onsets: dict[float, int] = {}
+        self._onsets: dict[float, tuple[int, float]] = {}
         self._block_length = round(BLOCK_S * self.rate_hz)
         self._blocks: dict[int, Block] = {}
         self._flickering: dict[int, _Flickering] = {}
@@ -87,13 +88,26 @@ class FrontEnd:
     def index_at(self, time_s: float) -> int | None:
         """The sample at a time, or None until it has arrived."""
         if time_s not in self._onsets:
-            raw = self._clock.index_at(time_s)
-            if raw is None:
+            try:
+                found = self._clock.locate(time_s)
+            except OverwrittenError:
+                found = 0, np.inf
+            if found is None:
                 return None
             if len(self._onsets) >= 256:
                 del self._onsets[next(iter(self._onsets))]
-            self._onsets[time_s] = (raw + self._filter.factor // 2) // self._filter.factor
-        return self._onsets[time_s]
+            self._onsets[time_s] = found
+        return (self._onsets[time_s][0] + self._filter.factor // 2) // self._filter.factor
+
+    def recorded(self, time_s: float, most: int) -> int:
+        """How many samples follow a time, up to ``most``, before any end or long gap."""
+        onset, factor = self.index_at(time_s), self._filter.factor
+        if onset is None or abs(self._onsets[time_s][1] - time_s) > _LATE_S:
+            return 0
+        if (stop := min(self.count, onset + most)) <= onset:
+            return 0
+        stamps_s = self._clock.stamps(onset * factor, (stop - 1) * factor + 1)[::factor]
+        return int((stamps_s <= time_s + most / self.rate_hz + _LATE_S).sum())
 
     def window(self, onset: int, start_s: float, length_s: float) -> Window | None:
         """The window that starts ``start_s`` after sample ``onset``; None until it has arrived."""

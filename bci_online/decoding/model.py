@@ -12,8 +12,10 @@ from typing import Any, Self
 
 import numpy as np
 
+from bci_online.decoding.background import MOST_CHANNELS
 from bci_online.decoding.decoder import Decoder
 from bci_online.decoding.flicker import DECODERS, Flicker
+from bci_online.decoding.person import background_of, in_one_unit
 from bci_online.decoding.trials import Trial, Window
 from bci_online.errors import UserError
 from bci_online.features.electrodes import canonical_label
@@ -41,17 +43,23 @@ class Model:
         decoder.fit(self.trials)
         return decoder
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, such as another process gets, fits its own decoder."""
+        return {key: value for key, value in vars(self).items() if key != "decoder"}
+
     @property
     def rest_share(self) -> float:
         """The share of the trials in which no target was attended."""
         return sum(trial.cued is None for trial in self.trials) / max(1, len(self.trials))
 
-    def columns_in(self, labels: Sequence[str], rate_hz: float, source: str) -> list[int]:
+    def columns_in(
+        self, labels: Sequence[str], rate_hz: float, source: str, own: str = "The model"
+    ) -> list[int]:
         """Where the model's channels are among ``labels``. Refuses data that do not match."""
         if abs(rate_hz / self.rate_hz - 1) > _RATE_TOLERANCE:
             raise UserError(
-                f"The model is for EEG at {self.rate_hz:g} Hz, but {source} is at {rate_hz:g} Hz. "
-                "Train a model on recordings from this amplifier."
+                f"{own} has EEG at {self.rate_hz:g} Hz, but {source} is at {rate_hz:g} Hz. "
+                "Train and decode on recordings of one rate."
             )
         free: list[str | None] = [_spelling(label) for label in labels]
         columns, missing = [], []
@@ -63,14 +71,34 @@ class Model:
                 missing.append(label)
         if missing:
             raise UserError(
-                f"The model needs the channels {', '.join(missing[:12])}, which {source} lacks: it "
+                f"{own} uses the channels {', '.join(missing[:12])}, which {source} lacks: it "
                 f"has {', '.join(labels[:12])}{' and more' * (len(labels) > 12)}. "
-                "Train a model on recordings with these channels."
+                "Train and decode on recordings with the same channels."
             )
         return columns
 
-    def for_flicker(self, flicker: Flicker) -> Self:
-        """The model with trials of the same targets, however they were ordered, renumbered."""
+    @classmethod
+    def joined(cls, named: Sequence[tuple[str, Self]], name: str) -> Self:
+        """The trials of several models, on the first one's useful channels."""
+        first = named[0][1]
+        trials = [
+            trial.on(columns)
+            for source, model in named
+            for columns in [first.columns_in(model.labels, model.rate_hz, source, named[0][0])]
+            for trial in model.trials
+        ]
+        if sum(trial.window.padded.size for trial in trials) > MOST_VALUES:
+            raise UserError(
+                f"The trials hold over {MOST_VALUES:,} samples × channels. Train on fewer files."
+            )
+        trials, labels = in_one_unit(trials), first.labels
+        if len(labels) > MOST_CHANNELS and trials:
+            useful = background_of(trials).useful
+            trials, labels = [t.on(useful) for t in trials], tuple(labels[c] for c in useful)
+        return replace(first, name=name, labels=labels, trials=tuple(trials))
+
+    def for_flicker(self, flicker: Flicker, name: str) -> Self:
+        """The model for decoder ``name``, with these targets numbered as ``flicker`` has them."""
         wanted, trials = _identities(flicker), []
         for trial in self.trials:
             own = _identities(trial.flicker)
@@ -78,7 +106,8 @@ class Model:
                 cued = None if trial.cued is None else wanted.index(own[trial.cued])
                 trial = Trial(trial.window, flicker, cued)
             trials.append(trial)
-        return replace(self, trials=tuple(trials))
+        unchanged = name == self.name and tuple(trials) == self.trials
+        return self if unchanged else replace(self, name=name, trials=tuple(trials))
 
     def save(self, path: Path | str) -> None:
         """Write a NumPy archive with no pickle in it. An existing file is never replaced."""

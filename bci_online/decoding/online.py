@@ -15,8 +15,9 @@ from bci_online.decoding.front_end import FrontEnd, decoded_columns
 from bci_online.decoding.model import Model
 from bci_online.decoding.stopping import CONFIDENCE, RESPONSE_LOG_ODDS, GrowingWindow, SelfPaced
 from bci_online.decoding.templates import LOCKED_S
-from bci_online.decoding.trials import LONGEST_TRIAL_S, SHORTEST_WINDOW_S, Trial, Window
+from bci_online.decoding.trials import LONGEST_TRIAL_S, SHORTEST_WINDOW_S, Trial, Window, highest_hz
 from bci_online.decoding.verdict import cross_validate
+from bci_online.errors import UserError
 from bci_online.streams.signal import Chunk, SignalInfo
 
 __all__ = ["DECODERS", "Decision", "Flicker", "Model", "OnlineDecoder", "SelfPaced", "Verdict"]
@@ -78,6 +79,29 @@ class OnlineDecoder:
         """Keep a trial's response out of the background model without learning from it."""
         if (onset := self._front.index_at(onset_s)) is not None:
             self._note(onset, duration_s, flicker, None)
+
+    def require(self, flicker: Flicker) -> None:
+        """Refuse flicker that this source is sampled too slowly for."""
+        if (hz := max(flicker.frequencies_hz)) >= (top_hz := highest_hz(self._front.rate_hz)):
+            raise UserError(
+                f"A target flickers at {hz:g} Hz, but EEG at {self._model.rate_hz:g} Hz is decoded "
+                f"only below {top_hz:.0f} Hz. Check the targets' frequencies."
+            )
+
+    def has_window(self, onset_s: float) -> bool:
+        """Whether the usual window after an onset has arrived."""
+        onset = self._front.index_at(onset_s)
+        return onset is not None and onset + sum(self._span()) <= self._front.count
+
+    def recorded_s(self, onset_s: float) -> float:
+        """How much of that window there is before the samples end, or a long gap begins."""
+        first, length = self._span()
+        found = self._front.recorded(onset_s, max(1, first + length))
+        found = min(length, found - first) if found else 0
+        return self.window_s if found == length else max(0, found) / self._front.rate_hz
+
+    def prepare(self, onset_s: float, flicker: Flicker) -> None:
+        """Do ahead of time what ``decide`` can do without its window. No answer changes."""
 
     def trials(
         self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None
@@ -144,6 +168,9 @@ class OnlineDecoder:
     def save(self, path: Path | str) -> None:
         """Write the model, for ``Model.load`` or ``decode --model``."""
         self.model.save(path)
+
+    def _span(self) -> tuple[int, int]:
+        return round(self.start_s * self._front.rate_hz), round(self.window_s * self._front.rate_hz)
 
     def _start_growing(
         self, onset_s: float, flicker: Flicker, max_window_s: float, confidence: float

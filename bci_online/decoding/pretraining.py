@@ -4,9 +4,10 @@ It has two outputs per target. A softmax of the first picks the target. The seco
 likelihood ratio of a response to that target against rest.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from bci_online.decoding.dbn import DBN, Schedule
 from bci_online.decoding.examples import session_examples
 from bci_online.decoding.network import Network
 from bci_online.decoding.views import Views
+from bci_online.jobs import each
 
 PEOPLE = 900
 HIDDEN = (48, 24)
@@ -52,16 +54,27 @@ class Examples:
             resting.append(cued is None)
         return cls(np.array(features), np.array(log_weights), np.array(resting, np.int64))
 
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Several people's examples, in order."""
+        columns = zip(*((p.features, p.log_weights, p.resting) for p in parts), strict=True)
+        return cls(*(np.concatenate([part for part in column if len(part)]) for column in columns))
 
-def synthetic_examples(people: int, seed: int, progress: Callable[[], None]) -> Examples:
-    """Examples from this many people. ``progress`` is called after each."""
 
-    def cases() -> Iterable[tuple[Views, int | None]]:
-        for person in range(people):
-            yield from session_examples((seed, person))
-            progress()
+def synthetic_examples(people: int, seed: int) -> Iterator[Examples]:
+    """Each synthetic person's examples."""
+    return each(_person_examples, [(seed, person) for person in range(people)])
 
-    return Examples.of(cases(), np.random.default_rng(seed))
+
+def _person_examples(seed: tuple[int, int]) -> Examples:
+    return Examples.of(session_examples(seed), np.random.default_rng(seed))
+
+
+def save_network(network: Network, path: Path) -> None:
+    """Write a new file of the kind that ships as ``WEIGHTS``."""
+    arrays: dict[str, Any] = {k: v.astype(np.float32) for k, v in network.to_arrays().items()}
+    with path.open("xb") as file:
+        np.savez(file, **arrays)
 
 
 def train_network(examples: Examples, seed: int) -> Network:

@@ -1,5 +1,6 @@
 """Filtered EEG, cut out for decoding and for learning."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -11,7 +12,7 @@ from bci_online.decoding.flicker import Flicker
 
 HARMONICS = np.arange(1, 5)
 LONGEST_TRIAL_S = 5.0  # a longer stretch is learnt as several
-SHORTEST_WINDOW_S = 0.1
+SHORTEST_WINDOW_S, LONGEST_WINDOW_S = 0.1, 60.0
 _LEAD_S = 0.08
 
 
@@ -89,3 +90,9 @@ class Trial:
     window: Window
     flicker: Flicker
     cued: int | None
+
+    def on(self, columns: Sequence[int]) -> Self:
+        """The same trial on some of its channels."""
+        if list(columns) == list(range(self.window.padded.shape[1])):
+            return self
+        return replace(self, window=replace(self.window, padded=self.window.padded[:, columns]))

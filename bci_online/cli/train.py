@@ -1,0 +1,155 @@
+"""Commands that train and compare SSVEP decoders."""
+
+from collections import Counter
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.table import Table
+
+from bci_online.cli.decode import (
+    ConfidenceOption,
+    DecoderOption,
+    GazeShiftOption,
+    PlotOption,
+    TargetsOption,
+    WindowOption,
+    check_reporting,
+    over_files,
+    progress,
+    refuse_existing,
+)
+from bci_online.cli.output import JsonFlag, print_json, stderr, stdout
+from bci_online.cli.recordings import EegOption
+from bci_online.cli.state_scores import JobsOption, SchedulerOption, SeedOption, use_workers
+from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER, UNCALIBRATED, check_name
+from bci_online.errors import UserError
+
+app = typer.Typer()
+
+FilesArgument = Annotated[list[Path], typer.Argument(help="Recordings of one person.")]
+_COMPARED = (DEFAULT_DECODER, UNCALIBRATED, *DECODERS[1:])
+
+
+@app.command()
+def train(
+    context: typer.Context,
+    files: FilesArgument,
+    targets: TargetsOption,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The new model file.")],
+    decoder: DecoderOption = None,
+    eeg: EegOption = None,
+    jobs: JobsOption = 1,
+    as_json: JsonFlag = False,
+) -> None:
+    """Calibrate a decoder on recordings."""
+    name = check_name((decoder or DEFAULT_DECODER).lower())
+    refuse_existing(out)
+
+    from bci_online.decoding import offline
+    from bci_online.decoding.evaluation import collect_file
+    from bci_online.recordings.targets import load_targets
+
+    task = offline.Task(load_targets(targets))
+    use_workers(context, jobs, None)
+    models = over_files(partial(collect_file, task=task, stream=eeg), files, "Reading")
+    model = offline.train(list(zip(map(str, files), models, strict=True)), task.targets, name)
+    model.save(out)
+    markers = task.targets.markers
+    counts = Counter(markers[-1 if trial.cued is None else trial.cued] for trial in model.trials)
+    if unseen := [marker for marker in markers if marker not in counts]:
+        stderr.print(f"There was no trial of {', '.join(unseen)}.")
+    if as_json:
+        facts = {"out": str(out), "decoder": name, "channels": model.labels}
+        print_json(facts | {"rate_hz": model.rate_hz, "trials": counts})
+        return
+    stdout.print(
+        f"Wrote {out}: {name}, from {counts.total()} trials on {', '.join(model.labels)} at "
+        f"{model.rate_hz:g} Hz.\nTo learn how well it does on unseen recordings: bci-online evaluate"
+    )
+
+
+@app.command()
+def evaluate(
+    context: typer.Context,
+    files: FilesArgument,
+    targets: TargetsOption,
+    decoders: Annotated[
+        list[str] | None,
+        typer.Option("--decoder", metavar="NAME", help=f"May repeat: {', '.join(_COMPARED)}."),
+    ] = None,
+    window: WindowOption = None,
+    confidence: ConfidenceOption = None,
+    rest: Annotated[bool, typer.Option(help="Score rest trials too, with rest an answer.")] = False,
+    gaze_shift: GazeShiftOption = 0.5,
+    plot: PlotOption = None,
+    eeg: EegOption = None,
+    jobs: JobsOption = 1,
+    scheduler: SchedulerOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Compare decoders, testing on each file after training on the others."""
+    names = list(dict.fromkeys(check_name(n.lower(), _COMPARED) for n in decoders or _COMPARED))
+    check_reporting(gaze_shift, plot)
+
+    from bci_online.decoding.evaluation import Score, leave_one_out
+    from bci_online.decoding.offline import Task
+    from bci_online.recordings.targets import load_targets
+
+    task = Task(load_targets(targets), window_s=window, confidence=confidence, rest=rest)
+    use_workers(context, jobs, scheduler)
+    each_fold = leave_one_out(files, task, names, stream=eeg, notify=stderr.print)
+    folds = list(progress(each_fold, len(files), "Evaluating"))
+    left_out = {name: reason for fold in folds for name, reason in fold.refusals.items()}
+    if not (names := [name for name in names if name not in left_out]):
+        raise UserError(" ".join(left_out.values()))
+    score = partial(Score.of, answers=task.answers, gaze_shift_s=gaze_shift)
+    scores = {name: score([t for fold in folds for t in fold.decisions[name]]) for name in names}
+    by_file = {name: [score(fold.decisions[name]).accuracy for fold in folds] for name in names}
+    if plot:
+        from bci_online.decoding.confusion import draw_confusions
+
+        draw_confusions(scores, plot)
+    if as_json:
+        results = {name: asdict(scores[name]) | {"by_file": by_file[name]} for name in names}
+        print_json({"files": list(map(str, files)), "decoders": results, "left_out": left_out})
+        return
+    table = Table("Decoder", "Accuracy", "95% interval", "Window, s", "ITR, bit/min", box=None)
+    for name, own in scores.items():
+        interval = "{:.0%} to {:.0%}".format(*own.interval)
+        figures = f"{own.mean_window_s:.2f}", f"{own.itr_bits_per_min:.1f}"
+        table.add_row(name, f"{own.accuracy or 0:.1%}", interval, *figures)
+    stdout.print(table)
+    stdout.print(
+        f"{scores[names[0]].scored} trials, {len(task.answers)} answers. "
+        f"The ITR allows {gaze_shift:g} s to shift the gaze."
+    )
+    for reason in left_out.values():
+        stdout.print(f"Left out: {reason}")
+
+
+@app.command()
+def pretrain(
+    context: typer.Context,
+    out: Annotated[Path, typer.Option(metavar="NEW.npz", help="The new weights file.")],
+    people: Annotated[
+        int | None, typer.Option(min=10, max=20_000, help="Synthetic people to learn from.")
+    ] = None,
+    seed: SeedOption = 0,
+    jobs: JobsOption = 1,
+) -> None:
+    """Rebuild the SSVEP network's shipped weights from synthetic EEG."""
+    refuse_existing(out)
+
+    from bci_online.decoding import pretraining
+    from bci_online.decoding.decoder import WEIGHTS
+
+    use_workers(context, jobs, None)
+    people = people or pretraining.PEOPLE
+    each_person = progress(pretraining.synthetic_examples(people, seed), people, "Simulating")
+    examples = pretraining.Examples.joined(list(each_person))
+    stderr.print(f"Training on {len(examples.features):,} windows...")
+    pretraining.save_network(pretraining.train_network(examples, seed), out)
+    stdout.print(f"Wrote {out}. To use it, copy it over {WEIGHTS}.")

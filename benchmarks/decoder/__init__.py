@@ -1,0 +1,1 @@
+"""SSVEP decoding on the public recordings, beside the published packages."""
