@@ -1,11 +1,14 @@
 """The virtual participant as an LSL amplifier, watching a presenter in another process."""
 
+import contextlib
 import json
 import queue
 import threading
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from bci_online.arrays import FloatArray
 from bci_online.simulation import MAKER
 from bci_online.simulation.person import VirtualPerson
 from bci_online.streams.discovery import visible_streams
@@ -20,24 +23,36 @@ _PACKET_S = 0.02
 
 def amplify(person: VirtualPerson, stop: threading.Event, seconds: float | None = None) -> None:
     """Stream the person's EEG in real time, until ``stop`` is set or the time is up."""
-    seen: queue.SimpleQueue[Report] = queue.SimpleQueue()
     rate_hz, sent = person.info.rate_hz, 0
-    with SignalOutlet(person.info, number_format="float32", maker=MAKER) as outlet:
-        watcher = threading.Thread(target=_watch, args=(seen, stop), daemon=True)
-        watcher.start()
+    with (
+        SignalOutlet(person.info, number_format="float32", maker=MAKER) as outlet,
+        watching(person) as eeg,
+    ):
         zero_s = local_clock()
-        try:
-            while not stop.wait(_PACKET_S) and (seconds is None or sent < seconds * rate_hz):
-                due = int((local_clock() - zero_s) * rate_hz)
-                while not seen.empty():
-                    person.see(seen.get())
-                if due > sent:
-                    times_s = zero_s + np.arange(sent, due) / rate_hz
-                    outlet.send(Chunk(person.eeg(times_s), times_s))
-                    sent = due
-        finally:
-            stop.set()
-            watcher.join()
+        while not stop.wait(_PACKET_S) and (seconds is None or sent < seconds * rate_hz):
+            if (due := int((local_clock() - zero_s) * rate_hz)) > sent:
+                times_s, sent = zero_s + np.arange(sent, due) / rate_hz, due
+                outlet.send(Chunk(eeg(times_s), times_s))
+
+
+@contextlib.contextmanager
+def watching(person: VirtualPerson) -> Iterator[Callable[[FloatArray], FloatArray]]:
+    """The person's next EEG for given times, while they watch any presenter."""
+    seen: queue.SimpleQueue[Report] = queue.SimpleQueue()
+    stop = threading.Event()
+
+    def eeg(times_s: FloatArray) -> FloatArray:
+        while not seen.empty():
+            person.see(seen.get())
+        return person.eeg(times_s)
+
+    watcher = threading.Thread(target=_watch, args=(seen, stop), daemon=True)
+    watcher.start()
+    try:
+        yield eeg
+    finally:
+        stop.set()
+        watcher.join()
 
 
 def _watch(seen: "queue.SimpleQueue[Report]", stop: threading.Event) -> None:

@@ -61,11 +61,18 @@ def _breaks(delay: FloatArray, span: int, rate_hz: float) -> IntArray:
     swing = np.quantile(np.ptp(_spans(delay, min(span, len(delay))), axis=1), 0.5, method="lower")
     tolerance[:span] += 3 * swing
     tolerance[-span:] += 3 * swing
-    # A rise shows in `step` from the break onwards, and a fall up to the break.
-    rise, fall = step > tolerance, step < -tolerance
-    first_risen = rise & ~np.r_[False, rise[:-1]]
-    last_fallen = fall & ~np.r_[fall[1:], False]
-    return np.flatnonzero(first_risen | last_fallen) + 1
+    # A break shows in `step` for a while. It lies where the envelope moves most.
+    found = [
+        start + int(moved[start:stop].argmax()) + 1
+        for shows, moved in (
+            (step > tolerance, np.diff(ahead)),
+            (step < -tolerance, -np.diff(behind)),
+        )
+        for start, stop in np.flatnonzero(np.diff(shows, prepend=False, append=False)).reshape(
+            -1, 2
+        )
+    ]
+    return np.array(sorted(found), np.int64)
 
 
 def _envelope(delay: FloatArray, span: int) -> FloatArray:

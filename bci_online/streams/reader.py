@@ -13,7 +13,7 @@ from bci_online.streams.network import local_clock
 from bci_online.streams.signal import Chunk
 from bci_online.streams.sync import ClockSync
 
-_DRAIN_EVERY_S = 0.05
+_DRAIN_EVERY_S, _PROMPT_S = 0.05, 0.002
 _RECONNECT_AFTER_S = 8.0
 
 
@@ -96,7 +96,7 @@ class Reader:
 
     def _run(self) -> None:
         try:
-            while not self._closing.wait(_DRAIN_EVERY_S):
+            while not self._closing.wait(_PROMPT_S if self.sync.needs_arrivals else _DRAIN_EVERY_S):
                 if self._lock.acquire(blocking=False):  # else a consumer is reading
                     try:
                         while self._pull(0.0) and not self._closing.is_set():

@@ -18,13 +18,19 @@ class ClockSync:
         self.foreign = False
         self.age_s = 0.0
         self._watch = watch
+        self._span_s = 0.0
         self._due_s: float | None = None
         self._promptest = deque([float("inf")], maxlen=3)
 
+    @property
+    def needs_arrivals(self) -> bool:
+        """Whether it matters exactly when samples arrive."""
+        return self.foreign or self._due_s is None
+
     def due(self, now_s: float, first_stamp_s: float, last_stamp_s: float) -> bool:
         """Note a chunk's arrival, and say whether it is time for ``update``."""
-        stamp_s = last_stamp_s if self._watch or self.foreign else first_stamp_s
-        self._promptest[-1] = min(self._promptest[-1], now_s - stamp_s)
+        self._promptest[-1] = min(self._promptest[-1], now_s - last_stamp_s)
+        self._span_s = last_stamp_s - first_stamp_s
         return self._due_s is None or now_s >= self._due_s
 
     def update(self, now_s: float, correction_s: float) -> None:
@@ -32,7 +38,8 @@ class ClockSync:
         by_arrival_s = min(self._promptest)
         self.age_s = by_arrival_s - correction_s
         if self._watch or self._due_s is None:
-            self.foreign = not _PLAUSIBLE_AGE_S[0] <= self.age_s <= _PLAUSIBLE_AGE_S[1]
+            ahead_s = 0.0 if self._watch else self._span_s  # as a player at speed may be
+            self.foreign = not _PLAUSIBLE_AGE_S[0] - ahead_s <= self.age_s <= _PLAUSIBLE_AGE_S[1]
         self.offset_s = by_arrival_s if self.foreign else correction_s
         self._promptest.append(float("inf"))
         self._due_s = now_s + PERIOD_S

@@ -1,0 +1,121 @@
+"""Replay and resume, which both go through the log again."""
+
+import errno
+import shutil
+
+import numpy as np
+import pytest
+import pyxdf
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from bci_online.errors import UserError
+from bci_online.recordings.xdf_writer import XdfWriter
+from bci_online.session import runner
+from bci_online.session.events import Block, Part, Proposal, Selection, Step, Trial
+from bci_online.session.folder import LOG, EventLog, load_session
+from bci_online.session.rigs import recorded
+from bci_online.session.rigs.simulated import SimulatedEquipment
+from bci_online.simulation.person import VirtualPerson
+from bci_online.streams.signal import Chunk
+
+
+def resume(folder, person=None):
+    session = load_session(folder)
+    exposure_s = runner.exposure_s(session)
+    equipment = SimulatedEquipment(session.study, person or VirtualPerson(0), exposure_s)
+    with EventLog(folder) as log:
+        runner.run(folder, log, equipment, runner.Operator())
+    return load_session(folder)
+
+
+def test_any_chunking_of_the_samples_gives_the_same_decisions(simulate, monkeypatch):
+    use = runner.UseRequest(copy="2 1")
+    session = simulate(decoder={"dynamic_stopping": True}, use=use)
+    whole = list(recorded.part_chunks(session.folder, session.last(Part)))
+    samples, times_s = np.vstack([c.samples for c in whole]), np.hstack([c.times_s for c in whole])
+
+    @settings(max_examples=6, suppress_health_check=list(HealthCheck))
+    @given(st.lists(st.integers(1, 700), min_size=1, max_size=5))
+    def check(sizes):
+        cuts = np.cumsum(np.resize(sizes, len(times_s)))
+        pieces = (np.split(whole, cuts[cuts < len(times_s)]) for whole in (samples, times_s))
+        monkeypatch.setattr(recorded, "part_chunks", lambda *_: map(Chunk, *pieces))
+        journal = runner.replay(session)
+        assert len(journal.computed) == len(session.all(Step))
+        assert journal.differences == []
+
+    assert session.last(Selection).text == "2 1"
+    check()
+
+
+def test_a_session_cut_anywhere_resumes_with_its_order_and_optimiser_intact(simulate, tmp_path):
+    whole = simulate()
+    log = (whole.folder / LOG).read_bytes()
+    for cut in np.random.default_rng(0).integers(log.index(b"\n") + 1, len(log) - 300, 5):
+        folder = shutil.copytree(whole.folder, tmp_path / str(cut))
+        (folder / LOG).write_bytes(log[:cut])
+        kept, resumed = load_session(folder), resume(folder)
+        assert resumed.finished
+        assert resumed.events[: len(kept.events)] == kept.events
+        assert [t.cue for t in resumed.all(Trial)] == [t.cue for t in whole.all(Trial)]
+        known = len(kept.all(Block)) + 1
+        proposals = ([p.interface for p in s.all(Proposal)[:known]] for s in (resumed, whole))
+        assert next(proposals) == next(proposals)
+        assert runner.replay(resumed).differences == []
+
+
+def test_a_full_disk_loses_no_finished_block(simulate, tmp_path, monkeypatch):
+    append = XdfWriter._append
+
+    def limited(writer, data):
+        if writer.path.stat().st_size > 125_000:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        append(writer, data)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):  # noqa: PT012
+        patch.setattr(XdfWriter, "_append", limited)
+        simulate()
+    (finished,) = load_session(tmp_path / "sessions/session").all(Block)
+    resumed = resume(tmp_path / "sessions/session")
+    assert resumed.all(Block)[0] == finished
+    assert resumed.finished
+    assert runner.replay(resumed).differences == []
+
+
+def test_a_changed_stream_is_refused_on_resume(simulate):
+    with pytest.raises(UserError, match=r"sampling rate was 250\.0 .* now 500"):
+        resume(simulate().folder, VirtualPerson(0, rate_hz=500))
+
+
+def test_pyxdf_reads_the_eeg_markers_decisions_and_clock_offsets(simulate):
+    session = simulate()
+    (eeg, markers, decisions), _ = pyxdf.load_xdf(session.folder / "streams-1.xdf")
+    assert eeg["time_series"].shape[1] == 8
+    assert len(eeg["clock_values"]) > 0
+    assert len(decisions["time_series"]) == len(session.all(Trial))
+    texts = [text for (text,) in markers["time_series"]]
+    onsets_s = markers["time_stamps"][['"event": "flicker"' in text for text in texts]]
+    assert onsets_s == pytest.approx([trial.shown.onset_s for trial in session.all(Trial)])
+
+
+def test_replay_notices_changed_eeg_and_a_short_recording(simulate, cli):
+    folder = simulate().folder
+    assert cli("replay", folder, "--json").json["mismatches"] == 0
+    shutil.copy(simulate("other", person=VirtualPerson(5)).folder / "streams-1.xdf", folder)
+    outcome = cli("replay", folder)
+    assert outcome.status == 1
+    assert "Not reproduced" in outcome.out
+    (folder / "streams-1.xdf").write_bytes((folder / "streams-1.xdf").read_bytes()[:60_000])
+    assert "but the log needs" in cli("replay", folder).err
+
+
+def test_rescoring_says_what_would_have_changed_and_leaves_the_session_alone(simulate, cli):
+    folder = simulate().folder
+    before = {path: path.read_bytes() for path in folder.iterdir()}
+    options = "--decoder", "cca", "--window", 0.5, "--objective", "snr"
+    result = cli("replay", folder, *options, "--json").json
+    assert result["changed"]["scores"] == 2
+    assert result["replayed"]["scores"] != result["logged"]["scores"]
+    assert "must be one of" in cli("replay", folder, "--decoder", "svm").err
+    assert {path: path.read_bytes() for path in folder.iterdir()} == before
