@@ -46,9 +46,10 @@ def parse_toml(text: str, model: type[Model], name: str) -> Model:
     try:
         return model.model_validate(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
+        pasted = " The file has a no-break space: retype it." if "\xa0" in text else ""
         raise UserError(
-            f"{name} is not valid TOML: {error}. Text needs straight quotes (single ones around "
-            "a Windows path), decimals a point, and true and false lower case."
+            f"{name} is not valid TOML: {error}.{pasted} Text needs straight quotes (single ones "
+            "around a Windows path), decimals a point, and true and false lower case."
         ) from None
     except ValidationError as error:
         # A misspelt key is also a missing one, and a bad item also shortens its list.

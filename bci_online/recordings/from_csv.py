@@ -20,6 +20,7 @@ from bci_online.streams.signal import Chunk, Marker
 
 _BLOCK_ROWS = 4096
 _TIME = re.compile(r"(lsl)?time(stamps?)?(s|secs?|seconds|ms)?")
+_LABEL = re.compile(r"labels?|class|condition|target|annotations?", re.IGNORECASE)
 _BRAINFLOW_EEG = {15: 4, 24: 8, 32: 16}  # by column count: Ganglion, Cyton, Cyton with Daisy
 _MUSE = {"tp9", "af7", "af8", "tp10"}
 
@@ -36,7 +37,9 @@ class _Layout:
 
     @property
     def markers(self) -> list[int]:
-        return [i for i, name in enumerate(self.names) if is_trigger(name)]
+        return [
+            i for i, name in enumerate(self.names) if is_trigger(name) or _LABEL.fullmatch(name)
+        ]
 
     @property
     def channels(self) -> list[int]:
@@ -46,12 +49,11 @@ class _Layout:
 
 def csv_contents(path: Path) -> Contents:
     """Check every row, and keep the times and markers."""
-    layout = _layout(path)
+    layout, notes = _without_text(path, _layout(path))
     labels, units = zip(*(_label_and_unit(layout.names[i]) for i in layout.channels), strict=True)
     if layout.format != "CSV":
         units = tuple(unit or "uV" for unit in units)
     info = describe(path.name, layout.rate_hz, labels, [], units)  # checks the limits at once
-    notes: list[str] = []
     firsts, events, count = [], [], 0
     previous = dict.fromkeys(layout.markers, "")
     for block in _row_blocks(path, layout, notes):
@@ -93,7 +95,7 @@ def _layout(path: Path) -> _Layout:
     rate_hz = float(stated[1]) if stated else 0.0
     for line, cells in head:
         names = [cell.strip() for cell in cells]
-        if names[0].startswith(("%", "#")):
+        if table.is_comment(names):
             continue
         keys = [re.sub("[^a-z0-9]", "", name.lower()) for name in names]
         time = next((i for i, key in enumerate(keys) if _TIME.fullmatch(key)), None)
@@ -114,6 +116,23 @@ def _layout(path: Path) -> _Layout:
         f"{path} has no header row with a column called timestamps and a column per channel, "
         "and is not an OpenBCI file. Use the file as muse-lsl or the OpenBCI GUI wrote it."
     )
+
+
+def _without_text(path: Path, layout: _Layout) -> tuple[_Layout, list[str]]:
+    """Leave out the columns that begin with no number at all, such as remarks, and say so."""
+    rows = (cells for line, cells in table.rows(path) if line >= layout.first_line)
+    numeric = {
+        column
+        for cells in islice(rows, table.HEAD_ROWS)
+        for column, cell in enumerate(cells)
+        if cell.strip() and table.number(cell) is not None
+    }
+    text = [column for column in layout.channels if column not in numeric]
+    if len(text) in (0, len(layout.channels)):
+        return layout, []
+    names = ["" if column in text else name for column, name in enumerate(layout.names)]
+    left_out = ", ".join(layout.names[column] for column in text)
+    return replace(layout, names=names), [f"Columns without numbers were left out: {left_out}."]
 
 
 def _headless(line: int, cells: list[str], comments: str, rate_hz: float) -> _Layout | None:
@@ -141,7 +160,7 @@ def _row_blocks(path: Path, layout: _Layout, notes: list[str]) -> Iterator[list[
     block: list[table.Row] = []
     short = None
     for line, cells in table.rows(path):
-        if line < layout.first_line or cells[0].startswith(("%", "#")):
+        if line < layout.first_line or table.is_comment(cells):
             continue
         if short or any(map(str.strip, cells[full:])):
             line, cells = short or (line, cells)

@@ -1,6 +1,7 @@
 """Rows of a delimited text file, as people and spreadsheets save them."""
 
 import csv
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -9,6 +10,7 @@ from bci_online.errors import UserError
 
 HEAD_ROWS = 60
 Row = tuple[int, list[str]]
+_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A")
 
 
 def rows(path: Path) -> Iterator[Row]:
@@ -37,6 +39,11 @@ def number(cell: str) -> float | None:
         return float(cell.strip().replace(",", ".").replace("−", "-") or "nan")
     except ValueError:
         return None
+
+
+def is_comment(cells: list[str]) -> bool:
+    """Whether a row begins with % or #, other than in a spreadsheet's error such as #REF!."""
+    return cells[0].startswith(("%", "#")) and not _ERROR.fullmatch(cells[0].strip())
 
 
 def _separator(lines: list[str]) -> str:

@@ -18,6 +18,7 @@ _NOT_EEG = (
     r"acc|accel\w*|gyro\w*|mag|magnet\w*|grad|motion|imu|quat\w*|orient\w*|counter|count|cnt|"
     r"sample\w*|pack(et|age)\w*|index|time\w*|photo\w*|diode|light|lux|opti\w*|battery|valid\w*|"
     r"interpolated|quality|cq|imp|impedance|ecg|ekg|emg|ppg|gsr|eda|resp\w*|temp\w*|pulse|plet\w*|"
+    r"trial|epoch|block|run|session|subject|participant|"
     r"spo|hr|erg|audio|analog|digital|misc|other|bio|gaze|pupil|eyegaze|syst|not|[xyz]|"
     r"(acc|gyr|mag)[xyz]|meg|ref_meg|chpi|ias|exci|hbo|hbr|fnirs\w*"
 )

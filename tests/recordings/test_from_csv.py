@@ -77,6 +77,13 @@ def test_a_plain_table_takes_its_units_from_the_header(tmp_path):
     assert (info.labels, info.rate_hz, info.microvolts_per_unit) == (("Oz",), 250, 1e3)
 
 
+def test_labels_are_markers_and_remarks_are_left_out(tmp_path):
+    text = "time,Oz,Remarks,Label,trial\n0,1,fine,open,1\n0.004,2,,open,1\n0.008,3,,shut,2\n"
+    recording = read(written(tmp_path, text))
+    assert (recording.info.eeg, events(recording)) == ([0], [(0, "open"), (0.008, "shut")])
+    assert recording.notes == ("Columns without numbers were left out: Remarks.",)
+
+
 def test_a_cut_last_row_is_left_out_and_reported(tmp_path):
     recording = read(written(tmp_path, muse_text()[:-25]))
     assert recording.samples == 999
@@ -87,12 +94,13 @@ def test_a_cut_last_row_is_left_out_and_reported(tmp_path):
     ("text", "message"),
     [
         ("time,Oz\n0,1\n0.004,oops\n", 'Line 3 .* "oops" under Oz'),
+        ("time,Oz\n0,1\n#REF!,2\n", 'Line 3 .* "#REF!" under time'),
         ("time,Oz,O1\n0,1,1\n0.004,1\n0.008,1,1\n", "Line 3 .* 2 values where 3"),
         ("time,Oz\n1.5E+09,1\n1.5E+09,2\n", "spreadsheet may have rounded"),
         ("Oz,O1\n1,2\n3,4\n", "column called timestamps"),
         ("time," + ",".join(f"E{i}" for i in range(513)) + "\nnever read", "limits are 512"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_mistakes_are_named(tmp_path, text, message):
     with pytest.raises(UserError, match=message):

@@ -62,13 +62,13 @@ def read_labels(path: Path) -> list[Row]:
     spellings: dict[tuple[str, str], str] = {}
     for line, cells in lines:
         found = {key: " ".join(cell.split()) for key, cell in zip(keys, cells, strict=False)}
-        if cells[0].startswith("#") or all(found.get(k, "").lower() == k for k in _COLUMNS[:3]):
+        if table.is_comment(cells) or all(found.get(k, "").lower() == k for k in _COLUMNS[:3]):
             continue
         if any(map(str.strip, cells[len(keys) :])):
             raise UserError(f"Line {line} of {path} has more cells than the header. Quote commas.")
         for key in ("label", "group"):
             text = found.get(key, "")
-            found[key] = spellings.setdefault((key, text.casefold()), text)
+            found[key] = spellings.setdefault((key, text.casefold().rstrip(".")), text)
         if "file" in found:
             found["file"] = cells[keys.index("file")].strip()
         rows.append(_row(path, line, found))
