@@ -74,7 +74,9 @@ def main(arguments: list[str]) -> int:
         install_screen()
         for tool, *options in map(str.split, CHECKS):
             call(str(Path(PYTHON).with_name(tool)), *options)
-        return subprocess.run([PYTHON, "-m", "pytest", *arguments[1:]], cwd=ROOT).returncode
+        os.environ["OMP_NUM_THREADS"] = "1"
+        pytest = [PYTHON, "-m", "pytest", "-n", "3", "--dist", "loadfile", *arguments[1:]]
+        return subprocess.run(pytest, cwd=ROOT).returncode
     install("")
     command = [PYTHON, "-m", "bci_online", *arguments]
     if os.name != "nt":

@@ -1,17 +1,25 @@
+import atexit
 import json
 import os
 import shutil
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
 
-from bci_online.streams.network import confine_to_this_machine
+from bci_online.streams import network
 from benchmarks.lab import virtual_screen
 
-confine_to_this_machine()
+# LSL stays on 127.0.0.1, and each test process sees only the streams of its own LSL session.
+_scratch = tempfile.TemporaryDirectory()
+atexit.register(_scratch.cleanup)
+_settings = network.LOCAL_CONFIG.read_text().replace("[lab]", f"[lab]\nSessionID = {os.getpid()}")
+network.LOCAL_CONFIG = Path(_scratch.name, "lsl_api.cfg")
+network.LOCAL_CONFIG.write_text(_settings)
+network.confine_to_this_machine()
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

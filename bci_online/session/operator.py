@@ -8,6 +8,7 @@ from bci_online.errors import UserError
 from bci_online.session.events import Entry
 from bci_online.session.study import Study
 from bci_online.streams.signal import Chunk
+from stimuli import Scene
 
 Action = Literal["pause", "resume", "stop", "repeat", "veto", "comfort", "note"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
@@ -69,6 +70,9 @@ class Observer:
     def chunk(self, chunk: Chunk) -> None:
         """Live EEG, on the session's clock, with the columns of the latest ``Part``."""
 
+    def scene(self, scene: Scene) -> None:
+        """A trial with this scene is about to be shown."""
+
     def evidence(self, frequencies_hz: Sequence[float], probabilities: Sequence[float]) -> None:
         """The targets on the screen, and the decoder's belief in each (empty before it has one)."""
 
@@ -94,6 +98,10 @@ class Observers(Observer):
     def chunk(self, chunk: Chunk) -> None:
         for observer in self._observers:
             observer.chunk(chunk)
+
+    def scene(self, scene: Scene) -> None:
+        for observer in self._observers:
+            observer.scene(scene)
 
     def evidence(self, frequencies_hz: Sequence[float], probabilities: Sequence[float]) -> None:
         for observer in self._observers:

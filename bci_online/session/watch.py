@@ -50,6 +50,7 @@ class Watch:
         self._table, self._observer, self._text_after = table, observer, text_after
         self._display_delay_s: float | None = None
         self._decide: Callable[[], Decision | None] | None = None
+        observer.scene(order.scene)
         observer.evidence(flicker.frequencies_hz, ())
 
     @property

@@ -19,7 +19,7 @@ def chosen(folder, function="lsl", **variables):
 
 
 def test_lsl_stays_on_this_machine_unless_asked(tmp_path):
-    assert chosen(tmp_path, HOME=str(tmp_path)) == str(LOCAL_CONFIG)
+    assert chosen(tmp_path, HOME=str(tmp_path)).endswith("this_machine.cfg")
     assert chosen(tmp_path, "use_lab_network", HOME=str(tmp_path)).endswith("lab_network.cfg")
 
 

@@ -24,6 +24,7 @@ from stimuli import Still
 from stimuli.presenter import Presenter
 
 _LISTEN_S = 3.0
+_RATE_TOLERANCE = 0.01  # which moves a 15 Hz response by 0.15 Hz
 _FLASHES, _FLASH_S = 8, 0.35  # on and then off for this long each: far slower than flicker
 _PLAUSIBLE_UV = (0.3, 1000.0)
 
@@ -86,21 +87,17 @@ def _labels(study: Study, info: SignalInfo) -> Check:
 
 
 def _rate(info: SignalInfo, stamps_s: FloatArray, arriving_hz: float) -> Check:
-    step_s = float(np.median(np.diff(sample_times(stamps_s, info.rate_hz))))
+    step_s = float(np.median(np.diff(sample_times(stamps_s, arriving_hz))))
     # Stamps can be made up from the stated rate, so the count of arrivals must agree roughly.
     stamped_hz = 1 / step_s if step_s > 0 else 0.0
     true_hz = stamped_hz if abs(stamped_hz / arriving_hz - 1) < 0.2 else arriving_hz
-    gaps = len(find_breaks(stamps_s, info.rate_hz))
+    gaps = len(find_breaks(stamps_s, true_hz))
     found = f"{true_hz:.2f} Hz measured, {info.rate_hz:g} Hz stated; {gaps} gaps"
-    wrong = abs(true_hz / info.rate_hz - 1) > 0.02
-    return Check.of(
-        "Rate",
-        found,
-        fail="Give the true rate as amplifier.rate_hz, or mend the link if it drops samples."
-        if wrong
-        else None,
-        warn="Trials with gaps are repeated. Move the receiver nearer." if gaps else None,
-    )
+    if abs(true_hz / info.rate_hz - 1) > _RATE_TOLERANCE:
+        remedy = "Give the true rate as amplifier.rate_hz, or mend the link if it drops samples."
+        return Check.of("Rate", found, fail=remedy)
+    remedy = "Trials with gaps are repeated. Move the receiver nearer."
+    return Check.of("Rate", found, warn=remedy if gaps else None)
 
 
 def _clock(reader: Reader) -> Check:
