@@ -13,6 +13,7 @@ from bci_online.session.live import Desk
 from bci_online.session.operator import Controls, Observer, Observers
 from bci_online.session.runner import Operator
 from bci_online.session.summary import summarise
+from bci_online.views.console import serve
 from bci_online.views.terminal import Progress, print_checks, print_result
 
 _ANSWERS = {"yes": True, "y": True, "no": False, "n": False}
@@ -49,7 +50,13 @@ def operator(*, console: bool, keys: bool) -> Iterator[Operator]:
     controls = Controls()
     observers: list[Observer] = [Progress(stderr, chatty=keys)]
     with contextlib.ExitStack() as stack:
-        # CONSOLE
+        if console:
+            observers.append(page := stack.enter_context(serve(controls)))
+            stderr.print(f"Operator console: {page.url}", style="bold")
+        if keys:
+            from bci_online.views.keys import listen
+
+            stack.enter_context(listen(controls, stderr.print))
         yield Operator(controls, Observers(*observers))
 
 
@@ -73,12 +80,29 @@ def conclude(
         raise
     session = load_session(folder)
     result = summarise(session) | extra(session)
-    # REPORT
+    result["report"] = _report(session)
     if as_json:
         print_json(result)
     else:
         print_result(stdout, session)
         stdout.print(f"Session: {folder}")
+        if result["report"]:
+            stdout.print(f"Report: {result['report']}")
     if stopped and not session.finished:
         raise UserError(f"{stopped}, so the session is unfinished. {how_to_resume}")
     return result
+
+
+def _report(session: Session) -> str | None:
+    """Where the report went. The session is whole on disk by now, so a failure is only told."""
+    try:
+        from bci_online.views.report import write_report
+
+        return str(write_report([session]))
+    except Exception as error:
+        stderr.print(
+            f"The session is saved, but its report could not be written: {error}\n"
+            f"Try again with: bci-online report {session.folder}",
+            style="yellow",
+        )
+        return None

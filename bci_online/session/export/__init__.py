@@ -1,0 +1,3 @@
+"""Sessions as other tools read them: BIDS, FIF and tidy CSV."""
+
+FORMATS = ("bids", "fif", "csv")

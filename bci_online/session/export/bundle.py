@@ -1,0 +1,119 @@
+"""An export's folder, which appears whole or not at all."""
+
+import re
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from functools import partial
+from pathlib import Path
+
+from bci_online.errors import UserError
+from bci_online.jobs import each
+from bci_online.session.events import Part
+from bci_online.session.export import FORMATS, bids, eeg
+from bci_online.session.export.eeg import Run
+from bci_online.session.export.tables import Row, write_tables
+from bci_online.session.folder import Session, is_taken
+
+
+def write_export(
+    sessions: Sequence[Session],
+    out: Path,
+    formats: Collection[str] = FORMATS,
+    *,
+    microvolts_per_unit: float | None = None,
+    notify: Callable[[str], None] = lambda _: None,
+) -> list[Path]:
+    """Make ``out`` with a folder for each format, and return its files.
+
+    ``microvolts_per_unit`` is for streams that stated no unit.
+    """
+    if is_taken(out):
+        raise UserError(
+            f"{out} already exists, and nothing is overwritten. Give another folder with --out."
+        )
+    ids = Counter(session.opened.participant for session in sessions)
+    if twice := [name for name, count in ids.items() if count > 1]:
+        raise UserError(f'Several sessions have the participant "{twice[0]}". Export them apart.')
+    runs = _runs(sessions, microvolts_per_unit) if {"bids", "fif"} & {*formats} else []
+    _check_room(runs, out, len({"bids", "fif"} & {*formats}))
+    with tempfile.TemporaryDirectory(prefix=".new-", dir=out.parent) as name:
+        scratch, draft = Path(name), Path(name, "export")
+        for kind in {*formats}:
+            (draft / kind).mkdir(parents=True)
+        if "csv" in formats:
+            write_tables(sessions, draft / "csv")
+        if {"bids", "fif"} & {*formats}:
+            _write_eeg(runs, scratch, draft, formats, notify)
+        if out.is_dir():
+            for made in draft.iterdir():
+                made.rename(out / made.name)
+        else:
+            draft.rename(out)
+    return sorted(path for path in out.rglob("*") if path.is_file())
+
+
+def _write_eeg(
+    runs: list[Run],
+    scratch: Path,
+    draft: Path,
+    formats: Collection[str],
+    notify: Callable[[str], None],
+) -> None:
+    written, fif = [], draft / "fif" if "fif" in formats else None
+    converted = each(partial(_convert, scratch, fif), runs)
+    for number, run in enumerate(runs, 1):
+        notify(f"Exporting {run.session.folder / run.part.file} ({number} of {len(runs)})")
+        if (rows := next(converted)) is None:
+            notify("  It holds no EEG, and is left out.")
+            continue
+        if "bids" in formats:
+            bids.write_run(run, eeg.staged(run, scratch), rows, draft / "bids")
+        (scratch / f"{run.name}.eeg").unlink()
+        written.append(run)
+    if not written:
+        raise UserError("No EEG has been recorded yet. Use --format csv for the tables alone.")
+    if "bids" in formats:
+        bids.describe_dataset(written, draft / "bids")
+
+
+def _convert(scratch: Path, fif: Path | None, run: Run) -> list[Row] | None:
+    rows = eeg.stage(run, scratch)
+    if fif and rows is not None:
+        eeg.write_fif(run, eeg.staged(run, scratch), rows, fif)
+    return rows
+
+
+def _runs(sessions: Sequence[Session], microvolts_per_unit: float | None) -> list[Run]:
+    runs = []
+    for session, subject in zip(sessions, _subjects(sessions), strict=True):
+        for number, part in enumerate(session.all(Part), 1):
+            if not (gain := part.signal.microvolts_per_unit or microvolts_per_unit):
+                raise UserError(
+                    f"The EEG of {session.folder} states no unit, which BIDS and FIF need. Give "
+                    "it with --unit uV (or mV, V, nV), or use --format csv."
+                )
+            if not (session.folder / part.file).is_file():
+                raise UserError(f"{session.folder / part.file} is missing. Restore it from a copy.")
+            runs.append(Run(session, part, subject, number, gain))
+    return runs
+
+
+def _subjects(sessions: Sequence[Session]) -> list[str]:
+    """BIDS allows only ASCII letters and digits. Where those do not tell people apart, numbers."""
+    labels = [re.sub("[^A-Za-z0-9]", "", session.opened.participant) for session in sessions]
+    if all(labels) and len({label.lower() for label in labels}) == len(labels):
+        return labels
+    return [f"{number:02}" for number in range(1, len(labels) + 1)]
+
+
+def _check_room(runs: list[Run], out: Path, copies: int) -> None:
+    out.parent.mkdir(parents=True, exist_ok=True)
+    sizes = [(run.session.folder / run.part.file).stat().st_size for run in runs]
+    needed, free = copies * sum(sizes) + max(sizes, default=0), shutil.disk_usage(out.parent).free
+    if needed > free:
+        raise UserError(
+            f"The export needs about {needed / 1e9:.1f} GB, and {out.parent} has {free / 1e9:.1f} "
+            "GB free. Make room, or give another disk with --out."
+        )

@@ -1,0 +1,175 @@
+"""A session's log as tidy rows. Blocks, trials and targets count from 1, as on the screen."""
+
+import csv
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from bci_online.session import keyboard
+from bci_online.session.events import (
+    Answer,
+    Block,
+    Confirmation,
+    Note,
+    Point,
+    Proposal,
+    Rest,
+    Selection,
+    Trial,
+    Use,
+)
+from bci_online.session.folder import Session
+from bci_online.session.study import Study
+from calibration.confirmation import confirmation_order
+from stimuli import Scene
+
+Row = dict[str, Any]
+FACTORS = ("frequency_hz", "colour", "size_deg", "spacing_deg", "shape", "depth")
+_MEASURES = ("trials_used", "score", "standard_error", "ersp", "snr", "accuracy")
+_WHO = ("participant", "virtual")
+_ANSWER = ("cue", "cue_hz", "decision", "decision_hz", "correct", "probability", "window_s")
+_SHOWN = ("onset_s", "flicker_s", "dropped_frames", "display_delay_ms", "cut")
+COLUMNS = {
+    "blocks": (
+        *(*_WHO, "block", "phase", "arm", *FACTORS, "objective", *_MEASURES),
+        *("itr_bits_per_min", "discarded", "comfort", "electrode_faults"),
+    ),
+    "trials": (
+        *(*_WHO, "block", "trial", "phase", *FACTORS, *_ANSWER, *_SHOWN),
+        *("decision_delay_ms", "flags"),
+    ),
+    "selections": (*_WHO, "use", *FACTORS, *_ANSWER, *_SHOWN, "label", "text"),
+    "rests": (*_WHO, "before_block", "purpose", "start_s", "end_s", "index", "state"),
+    "notes": (*_WHO, "time_s", "kind", "text"),
+}
+
+
+def answers(session: Session) -> list[tuple[Answer, Scene]]:
+    """Each trial and selection with what was on the screen, also in a block left unfinished."""
+    study, found = session.study, []
+    planned: Point = {}
+    searched: Point = {}
+    confirming: list[Point] = []
+    keys: Scene | None = None
+    for event in session.events:
+        if isinstance(event, Proposal):
+            arms = {"start": event.start, "recommended": event.interface}
+            order = confirmation_order(study.protocol.confirmation_pairs, session.opened.seed)
+            planned, confirming = event.interface, [arms[arm] for arm in order]
+        elif isinstance(event, Block) and event.phase == "search":
+            searched = event.interface
+        elif isinstance(event, Block) and event.phase == "confirmation":
+            confirming.pop(0)
+        elif isinstance(event, Rest) and event.rested.repeat:
+            planned = searched
+        elif isinstance(event, Confirmation):
+            planned = event.chosen
+        elif isinstance(event, Use):
+            keys = keyboard.scene_of(study, event)
+        elif isinstance(event, Answer):
+            confirms = isinstance(event, Trial) and event.phase == "confirmation"
+            found.append((event, keys or study.scene(confirming[0] if confirms else planned)))
+    return found
+
+
+def answer_row(answer: Answer, scene: Scene) -> Row:
+    """What a trial and a selection have in common."""
+    shown, cue, decision, hz = answer.shown, answer.cue, answer.decision, scene.frequencies_hz
+    return vars(scene.interface) | {
+        "cue": None if cue is None else cue + 1,
+        "cue_hz": None if cue is None else hz[cue],
+        "decision": None if decision is None else decision + 1,
+        "decision_hz": None if decision is None else hz[decision],
+        "correct": None if cue is None or decision is None else cue == decision,
+        "probability": None if decision is None else answer.probabilities[decision],
+        "window_s": answer.window_s,
+        "onset_s": shown.onset_s,
+        "flicker_s": shown.flicker_s,
+        "dropped_frames": shown.dropped_frames,
+        "display_delay_ms": answer.display_delay_s and 1000 * answer.display_delay_s,
+        "cut": shown.cut,
+    }
+
+
+def tables(session: Session) -> dict[str, list[Row]]:
+    """The rows of each table in ``COLUMNS``. A missing value is None."""
+    found: dict[str, list[Row]] = {name: [] for name in COLUMNS}
+    scenes = (scene for _, scene in answers(session))
+    counts: Counter[int] = Counter()
+    uses, searched, block = 0, {}, 0
+    for event in session.events:
+        if isinstance(event, Trial):
+            counts[event.block] += 1
+            row = answer_row(event, next(scenes)) | _trial(event, session.study)
+            found["trials"].append(row | {"trial": counts[event.block]})
+        elif isinstance(event, Selection):
+            own = {"use": uses, "label": event.label, "text": event.text}
+            found["selections"].append(answer_row(event, next(scenes)) | own)
+        elif isinstance(event, Block):
+            found["blocks"].append(_block(event, session.study))
+            searched = found["blocks"][-1] if event.phase == "search" else searched
+            block = event.block + 1
+        elif isinstance(event, Rest):
+            searched["discarded"] = searched.get("discarded") or event.rested.repeat
+            searched["comfort"] = event.rested.comfort or searched.get("comfort")
+            row = event.model_dump() | event.rested.model_dump()
+            found["rests"].append(row | {"before_block": None if uses else block + 1})
+        elif isinstance(event, Note):
+            found["notes"].append(event.model_dump())
+        uses += isinstance(event, Use)
+    who = {"participant": session.opened.participant, "virtual": session.virtual}
+    return {
+        name: [{column: (row | who).get(column) for column in COLUMNS[name]} for row in rows]
+        for name, rows in found.items()
+    }
+
+
+def _trial(trial: Trial, study: Study) -> Row:
+    """The decision's delay counts from the end of its evidence."""
+    shown, delay_ms = trial.shown, None
+    if shown.answered_s is not None and shown.onset_s is not None and trial.window_s is not None:
+        began_s = shown.onset_s + (trial.display_delay_s or 0.0) + study.decoder.start_s
+        delay_ms = 1000 * (shown.answered_s - began_s - trial.window_s)
+    return {
+        "block": trial.block + 1,
+        "phase": trial.phase,
+        "decision_delay_ms": delay_ms,
+        "flags": "; ".join(trial.flags),
+    }
+
+
+def _block(block: Block, study: Study) -> Row:
+    faults = (f"{label} {fault}" for label, fault in block.electrode_faults.items())
+    return {
+        **block.model_dump(exclude={"spectra", "ersp_by_channel"}),
+        **vars(study.scene(block.interface).interface),
+        "block": block.block + 1,
+        "objective": study.search.objective,
+        "discarded": False,
+        "electrode_faults": "; ".join(faults),
+    }
+
+
+def as_text(text: str) -> str:
+    """Text that a spreadsheet would run as a formula gets the apostrophe that keeps it text."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def cell(value: Any, missing: str = "") -> str:
+    """A value as it is written in a table."""
+    if value is None or value == "":
+        return missing
+    if isinstance(value, str):
+        return as_text(value)
+    return str(round(value, 6) if isinstance(value, float) else int(value))
+
+
+def write_tables(sessions: Sequence[Session], folder: Path) -> None:
+    """One CSV file for each table, marked as UTF-8 so that Excel reads any language."""
+    everyone = [tables(session) for session in sessions]
+    for name, columns in COLUMNS.items():
+        with (folder / f"{name}.csv").open("x", encoding="utf-8-sig", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(columns)
+            writer.writerows(map(cell, row.values()) for own in everyone for row in own[name])

@@ -1,0 +1,5 @@
+"""The operator console: a local web page, served by a process of its own."""
+
+from bci_online.views.console.link import Console, serve
+
+__all__ = ["Console", "serve"]

@@ -1,0 +1,214 @@
+// Asks for the session's state and shows it. All text is set as text, never as markup.
+
+import { searchChart, spectrumChart, tracesChart } from "./charts.js";
+
+const POLL_MS = 500; // two pictures a second at most, below the 3 Hz at which flashes are a hazard
+const PATIENCE_MS = 5000;
+const DOUBLE_CLICK_MS = 1000;
+const WARNINGS = new Set(["flagged", "silence", "escape", "stop", "warning"]);
+
+const $ = (id) => document.getElementById(id);
+const showSpectrum = spectrumChart($("spectrum"));
+const showSearch = searchChart($("search"));
+const shown = new Map();
+const sentAt = new Map();
+let showTraces;
+let page = null;
+let refusalTimer;
+
+function make(tag, ...children) {
+  const node = document.createElement(tag);
+  node.append(...children);
+  return node;
+}
+
+function setText(id, text, warn = false) {
+  if ($(id).textContent !== String(text)) $(id).textContent = text;
+  $(id).classList.toggle("warn", Boolean(warn));
+}
+
+function ifChanged(key, value, show) {
+  const text = JSON.stringify(value ?? null);
+  if (shown.get(key) !== text) show(value);
+  shown.set(key, text);
+}
+
+/** Keeps a container's children, so that focus and clicks survive an update. */
+function fill(box, count, create) {
+  if (box.children.length !== count) box.replaceChildren(...Array.from({ length: count }, create));
+  box.classList.toggle("many", count > 16);
+  return [...box.children];
+}
+
+const minutes = (s) => `${Math.floor(Math.round(s) / 60)}:${String(Math.round(s) % 60).padStart(2, "0")}`;
+const percent = (share) => `${Math.round(100 * share)}%`;
+const round = (value) => String(Number(value.toPrecision(2)));
+
+function showTiles(state) {
+  const used = state.exposure_s / state.exposure_limit_s;
+  setText("exposure", `${minutes(state.exposure_s)} of ${minutes(state.exposure_limit_s)}`, used > 0.9);
+  $("exposure-bar").value = used;
+  $("exposure-bar").classList.toggle("warn", used > 0.9);
+  setText("accuracy", state.cued ? `${percent(state.right / state.cued)} of ${state.cued}` : "–");
+  setText("flagged", `${state.flagged} of ${state.trials}`, state.flagged);
+  setText("dropped", state.dropped_frames, state.dropped_frames);
+  setText("gaps", state.gaps, state.gaps);
+  setText("rest", [state.rest_index?.toFixed(1) ?? "–", state.rest_state].filter(Boolean).join(", "));
+}
+
+function showScope(scope, frequencies) {
+  showTraces ??= tracesChart($("traces"), scope.per_page);
+  showTraces(scope);
+  showSpectrum(scope, frequencies);
+  page ??= scope.page;
+  $("pager").hidden = scope.pages < 2;
+  setText("page", `${scope.page + 1} of ${scope.pages}`);
+  setText("scale", `${scope.spacing} ${scope.unit} between lines, 1–45 Hz`);
+  setText("spectrum-note", `scored channels, dB re 1 ${scope.unit}², targets in amber`);
+  const tiles = fill($("electrodes"), scope.electrodes.length, (_, index) => {
+    const tile = make("button", make("b"), make("span"));
+    tile.onclick = () => (page = Math.floor(index / scope.per_page));
+    return tile;
+  });
+  scope.electrodes.forEach(({ label, spread, fault, scored }, index) => {
+    const [tile, quality] = [tiles[index], fault ?? `${round(spread)} ${scope.unit}`];
+    tile.firstChild.textContent = label;
+    tile.lastChild.textContent = quality;
+    tile.title = `${label}: ${quality}`;
+    tile.classList.toggle("fault", Boolean(fault));
+    tile.classList.toggle("scored", scored);
+  });
+}
+
+function showEvidence({ frequencies_hz, probabilities, current, text }) {
+  const name = (target) => current?.labels[target] ?? `${frequencies_hz[target].toFixed(1)} Hz`;
+  const bars = fill($("evidence"), frequencies_hz.length, () => {
+    const well = make("div", make("i"));
+    well.className = "well";
+    return make("div", make("b"), well, make("span"));
+  });
+  bars.forEach((bar, target) => {
+    const [value, well, label] = bar.children;
+    const belief = probabilities[target];
+    value.textContent = belief === undefined ? "" : percent(belief);
+    well.firstChild.style.height = percent(belief ?? 0);
+    label.textContent = name(target);
+  });
+  const best = probabilities.indexOf(Math.max(...probabilities));
+  const verdict = best < 0 ? "waiting for flicker" : `most for ${name(best)}`;
+  setText("verdict", text ? `selected: ${text.slice(-40)}` : verdict);
+}
+
+function svg(tag, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  node.append(...children);
+  return node;
+}
+
+function showPicture(id, picture, otherwise) {
+  setText(`${id}-text`, picture?.text ?? otherwise);
+  $(id).replaceChildren();
+  if (!picture) return;
+  const screen = { x: -picture.width_cm / 2, y: -picture.height_cm / 2, width: picture.width_cm, height: picture.height_cm };
+  $(id).setAttribute("viewBox", Object.values(screen).join(" "));
+  $(id).append(svg("rect", { ...screen, fill: "#000" }));
+  picture.boxes.forEach(([left, right, bottom, top], target) => {
+    const [width, height, label] = [right - left, top - bottom, picture.labels[target] ?? ""];
+    const corners = picture.round ? { rx: width / 2, ry: height / 2 } : {};
+    const lettering = { "font-size": width / Math.max(1.5, 0.7 * label.length), "text-anchor": "middle", "dominant-baseline": "central" };
+    $(id).append(
+      svg("rect", { x: left, y: -top, width, height, ...corners, fill: picture.colour }),
+      svg("text", { x: left + width / 2, y: height / 2 - top, ...lettering, fill: picture.ink }, label),
+    );
+  });
+}
+
+function showLog(log) {
+  const lines = log.map(({ at, kind, text }) => {
+    const time = make("time", new Date(at).toLocaleTimeString("en-GB"));
+    const line = make("li", time, make("b", kind), make("span", text));
+    line.classList.toggle("warn", WARNINGS.has(kind));
+    return line;
+  });
+  $("log").replaceChildren(...lines.reverse());
+}
+
+function enable(offered) {
+  for (const button of document.querySelectorAll("[data-action]")) {
+    button.disabled = !offered.includes(button.dataset.action);
+  }
+  $("add-note").disabled = !offered.includes("note");
+}
+
+function show(state) {
+  const held = state.silent ? "The amplifier is silent" : state.paused && "Paused";
+  setText("status", state.ended ? "The session has ended" : held || state.status, held && !state.ended);
+  enable(state.ended ? [] : state.offered.filter((action) => action !== (state.paused ? "pause" : "resume")));
+  if (!state.participant) return;
+  document.title = `${state.participant} · operator console`;
+  setText("participant", state.participant);
+  setText("virtual", state.virtual ?? "");
+  showTiles(state);
+  if (state.scope) showScope(state.scope, state.frequencies_hz);
+  showEvidence(state);
+  ifChanged("search", state.blocks, (blocks) => showSearch(blocks, state.budget));
+  setText("progress", `${state.blocks.length} of ${state.budget} blocks; ${state.objective}, and the best’s 90% interval`);
+  setText("best", state.blocks.length ? `${state.over ? "Recommended" : "Best so far"}: ${state.best}` : "");
+  setText("next-title", state.over && state.next ? "Next (recommended)" : "Next");
+  ifChanged("current", state.current, (picture) => showPicture("current", picture, "None yet"));
+  const pending = state.over ? "The search is over" : "Chosen in the next rest";
+  ifChanged("next", [state.next, pending], ([picture]) => showPicture("next", picture, pending));
+  ifChanged("log", state.log, showLog);
+}
+
+async function poll() {
+  let state;
+  try {
+    const response = await fetch(`state?page=${page ?? ""}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    state = await response.json();
+  } catch {
+    // The buttons stay as they are: Stop may still get through.
+    setText("status", "No answer: the session has ended or is busy. See the terminal.", true);
+  }
+  document.body.classList.toggle("offline", !state);
+  if (!state?.ended) setTimeout(poll, POLL_MS);
+  if (state) show(state);
+}
+
+/** Sends a control, and says whether the session took it. */
+async function send(action, text = "") {
+  let refusal = "The session did not answer. Use the terminal, or Escape in the stimulus window.";
+  try {
+    const body = JSON.stringify({ action, text });
+    const response = await fetch("control", { method: "POST", body, signal: AbortSignal.timeout(PATIENCE_MS) });
+    refusal = response.ok ? "" : await response.text();
+  } catch {
+    // The refusal above stands.
+  }
+  setText("refusal", refusal);
+  clearTimeout(refusalTimer);
+  refusalTimer = setTimeout(() => setText("refusal", ""), 8000);
+  return !refusal;
+}
+
+for (const button of document.querySelectorAll("[data-action]")) {
+  button.onclick = ({ timeStamp }) => {
+    // A double click would veto a second interface that the operator has not seen.
+    const twice = timeStamp - sentAt.get(button) < DOUBLE_CLICK_MS;
+    if (twice && ["veto", "repeat", "comfort"].includes(button.dataset.action)) return;
+    sentAt.set(button, timeStamp);
+    send(button.dataset.action, button.value);
+  };
+}
+$("note-form").onsubmit = async (event) => {
+  event.preventDefault();
+  const text = $("note").value;
+  if ((await send("note", text)) && $("note").value === text) $("note").value = "";
+};
+$("earlier").onclick = () => page--;
+$("later").onclick = () => page++;
+document.onkeydown = (event) => {
+  if (event.key === "Escape" && !event.repeat && !event.isComposing) send("stop");
+};
+poll();

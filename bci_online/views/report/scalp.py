@@ -1,0 +1,65 @@
+"""Where on the head the response is."""
+
+import contextlib
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Ellipse, Polygon
+from matplotlib.tri import Triangulation
+
+from bci_online.arrays import FloatArray
+from bci_online.features.electrodes import scalp_positions
+from bci_online.views.report.figures import WIDE_IN, brief, sheet
+from calibration.plots import BLUE
+
+MOST_BARS = 16
+_LONGEST_EDGE = 0.75  # in head radii: nothing is filled in between electrodes further apart
+
+
+def scalp(ersp: Mapping[str, float | None]) -> Figure | None:
+    """The strongest electrodes as bars, beside a map of those whose positions are known."""
+    labels, values = list(ersp), np.array(list(ersp.values()), float)
+    measured = np.flatnonzero(np.isfinite(values))
+    if not len(measured):
+        return None
+    positions = scalp_positions(labels)
+    placed = np.flatnonzero(np.isfinite(positions[:, 0] + values))
+    figure = sheet(WIDE_IN, 2.7)
+    *maps, bars = figure.subplots(1, 1 + bool(len(placed)), squeeze=False).flat
+    strongest = measured[np.argsort(-values[measured])[:MOST_BARS]]
+    bars.bar(range(len(strongest)), values[strongest], color=BLUE, width=0.7)
+    names = [brief(labels[index], 10) for index in strongest]
+    bars.set_xticks(range(len(names)), names, rotation=90 * (len("".join(names)) > 32))
+    bars.set_ylabel("ERSP")
+    for axes in maps:
+        scale = Normalize(min(0, values[placed].min()), max(1, values[placed].max()))
+        colours = ScalarMappable(scale, "viridis")
+        _head(axes, positions[placed], values[placed], colours)
+        figure.colorbar(colours, ax=axes, shrink=0.8, label="ERSP")
+    return figure
+
+
+def _head(axes: Axes, positions: FloatArray, values: FloatArray, colours: ScalarMappable) -> None:
+    outline = {"facecolor": "white", "edgecolor": "black", "linewidth": 0.9, "zorder": 0}
+    axes.add_patch(Polygon([(-0.13, 0.98), (0, 1.14), (0.13, 0.98)], **outline))
+    for side in (-1, 1):
+        axes.add_patch(Ellipse((side, 0), 0.16, 0.36, **outline))
+    axes.add_patch(Circle((0, 0), 1, **outline))
+    x, y = positions.T
+    style = {"cmap": colours.cmap, "norm": colours.norm}
+    with contextlib.suppress(ValueError, RuntimeError):  # fewer than three, or all in a line
+        mesh = Triangulation(x, y)
+        corners = positions[mesh.triangles]
+        edges = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2)
+        mesh.set_mask(edges.max(axis=1) > _LONGEST_EDGE)
+        levels = np.linspace(colours.norm.vmin or 0, colours.norm.vmax or 1, 15)
+        axes.tricontourf(mesh, values, levels, **style)
+    size = 46 if len(x) <= 32 else 10
+    axes.scatter(x, y, size, values, edgecolors="black", linewidths=0.5, **style)
+    reach = max(1.16, 0.06 + np.abs(positions).max())
+    axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+    axes.set_axis_off()
