@@ -1,6 +1,7 @@
 """Independent pieces of work on several cores, or on a Dask cluster, through joblib."""
 
 import contextlib
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import TypeVar
 
@@ -26,7 +27,9 @@ def workers(jobs: int = 1, scheduler: str | None = None) -> Iterator[None]:
     if jobs == 0:
         raise UserError("--jobs is 0. Give a number of processes, or -1 for one per core.")
     if scheduler is None:
-        with parallel_config(n_jobs=jobs):
+        with parallel_config(n_jobs=jobs), warnings.catch_warnings():
+            # joblib takes PyTorch's import for a leak, and replaces the worker between two items.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             yield
         return
     try:

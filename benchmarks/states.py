@@ -1,6 +1,6 @@
 """Accuracy of state recognition on EEGMAT: rest against mental arithmetic, in unseen people.
 
-    BCI_ONLINE_DATA=... python -m benchmarks.states
+    BCI_ONLINE_DATA=... python -m benchmarks.states [MAPS.png]
 
 Six folds by person (number % 6). The design was chosen on the even-numbered people, so the
 odd-numbered ones are also reported alone.
@@ -16,10 +16,13 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from bci_online.decoding.states.caps import importance
 from bci_online.decoding.states.dataset import Example
 from bci_online.decoding.states.evaluation import Scores, evaluate, group_folds
+from bci_online.decoding.states.maps import draw_importance
 from bci_online.decoding.states.method import Method
 from bci_online.decoding.states.names import Feature, Kind, Smoothing
+from bci_online.decoding.states.training import Trainer
 from bci_online.decoding.states.windows import Windows
 
 LABELS = ("rest", "arithmetic")
@@ -74,7 +77,6 @@ def main() -> None:
     results = evaluate(examples, folds, list(Kind), Method())
     for kind, scores in results.items():
         row(kind.value, scores)
-    print(results[Kind.AUTO].chosen, file=sys.stderr)
     variants = {
         "arithmetic before rest": (people(data, LABELS[::-1]), Method()),
         "no normalisation": (examples, Method(normalise=False)),
@@ -86,6 +88,12 @@ def main() -> None:
     for name, (used, method) in variants.items():
         row(f"logistic, {name}", evaluate(used, folds, [Kind.LOGISTIC], method)[Kind.LOGISTIC])
     row("untuned logistic regression on single seconds", Scores(np.zeros(0), plain_logistic(data)))
+    if sys.argv[1:]:
+        model = Trainer(examples, Method()).model()
+        weights = importance(model)
+        assert weights is not None
+        title = f"Rest against mental arithmetic, 24 people ({model.kind}, DE)"
+        draw_importance(weights, model.channels, title, Path(sys.argv[1]))
 
 
 if __name__ == "__main__":

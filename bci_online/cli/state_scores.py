@@ -93,6 +93,8 @@ def evaluate(
     if Kind.DBN in results and results[best].mean > results[Kind.DBN].mean:
         notes.append(f"The DBN is not what wins here: {best} scores higher.")
     counts = window_counts(examples)
+    if len({(e.group, e.label) for e in examples}) < len(scores.continuous) * len(counts):
+        notes.append("Some groups lack a label, and are scored on the labels that they have.")
     if as_json:
         models = {kind.value: _facts(result) for kind, result in results.items()}
         facts = {"classifier": first, "classes": list(counts), "chance": _chance(counts)}
