@@ -20,6 +20,7 @@ from bci_online.recordings.triggers import merged, trigger_markers
 from bci_online.streams.channels import describe, is_trigger, microvolts_per_unit
 from bci_online.streams.signal import Chunk, Marker, SignalInfo
 
+_JOINS = ("New Segment/", "boundary", "EDGE boundary")  # BrainVision's, EEGLAB's and MNE's
 _BLOCK_VALUES = 2_000_000
 _BIOSEMI_CODE_MASK = 0xFFFF  # the bits above are the amplifier's status
 
@@ -48,6 +49,10 @@ def mne_contents(path: Path) -> Contents:
     if gaps := len(skips) * bool(skipped) + np.count_nonzero(np.diff(line.pauses_s)):
         lost_s = skipped / rate_hz + line.pauses_s[-1]
         notes.append(f"The EEG has {gaps} gap(s), {lost_s:.1f} s in all.")
+    if joins := sum(marker.text in _JOINS and marker.time_s > 0 for marker in markers):
+        notes.append(
+            f"The EEG has {joins} join(s) of separate stretches; times run on across them."
+        )
     if raw.info["bads"]:
         notes.append(f"The file marks {', '.join(raw.info['bads'])} as bad; they are still read.")
     recording = Recording(

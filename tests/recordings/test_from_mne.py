@@ -1,6 +1,7 @@
 import struct
 
 import edfio
+import eeglabio.raw
 import mne
 import mne_bids
 import numpy as np
@@ -44,6 +45,28 @@ def test_each_format_gives_the_same_microvolts_and_markers(tmp_path, name):
     found = [(time_s, text.removeprefix("Comment/")) for time_s, text in events(recording)]
     assert found == [(1, "left"), (4, "right")]
     assert recording.notes == ()
+
+
+def test_eeglab_in_matlabs_newer_format_with_a_join(tmp_path):
+    annotations = [["cue", "boundary"], np.array([1.0, 4.0]), np.zeros(2)]
+    path = tmp_path / "a.set"
+    eeglabio.raw.export_set(str(path), SAMPLES.T / 1e6, 250, LABELS, None, annotations, fmt="v7.3")
+    recording = read(path)
+    assert np.allclose(microvolts(recording), SAMPLES, atol=0.01)
+    assert "1 join(s)" in recording.notes[0]
+
+
+def test_biosemis_status_bits_are_not_markers(tmp_path):
+    status = np.full(2500, 0x1C0000)
+    status[500:510] += 9
+    status[1000:] += 0x10000
+    limits = (-(2**23), 2**23 - 1)
+    signals = [
+        edfio.BdfSignal(SAMPLES[:, 0], 250, label="A1", physical_dimension="uV"),
+        edfio.BdfSignal(status.astype(float), 250, label="Status", physical_range=limits),
+    ]
+    edfio.Bdf(signals).write(tmp_path / "a.bdf")
+    assert events(read(tmp_path / "a.bdf")) == [(2, "9")]
 
 
 def test_gdf(tmp_path):
