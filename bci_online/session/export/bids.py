@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -27,10 +27,11 @@ Recorded with bci-online. {task}
 The EEG is as the amplifier sent it, unfiltered. Each run is one start of the program, so a session
 that was resumed or used again has several. Gaps in the EEG are filled with zeros and marked
 BAD_ACQ_SKIP. The events files say what was shown and decided.
-{simulated}"""
-_SIMULATED = (
-    "\nThe EEG is simulated wherever participants.tsv says that a participant is virtual.\n"
-)
+
+The participants' IDs, as the CSV tables have them:
+
+{people}
+"""
 
 
 def write_run(run: Run, raw: mne.io.BaseRaw, rows: list[Row], root: Path) -> None:
@@ -42,13 +43,13 @@ def write_run(run: Run, raw: mne.io.BaseRaw, rows: list[Row], root: Path) -> Non
     study, display, stem = run.session.study, run.part.display, path.directory / run.name
     _update(
         Path(f"{stem}_eeg.json"),
-        TaskDescription=_TASK,
+        TaskDescription=_TASK + " The EEG is simulated." * run.session.virtual,
         Instructions=study.text.instructions,
         Manufacturer="n/a",  # mne-bids would name the maker of the file format
         EEGPlacementScheme="n/a",
         RecordingType="discontinuous" if _has_gaps(rows) else "continuous",
     )
-    _write_tsv(Path(f"{stem}_events.tsv"), ("onset", "duration", *DESCRIPTIONS), rows)
+    _write_events(Path(f"{stem}_events.tsv"), rows)
     _update(
         Path(f"{stem}_events.json"),
         **{name: {"Description": text} for name, text in DESCRIPTIONS.items()},
@@ -65,16 +66,9 @@ def write_run(run: Run, raw: mne.io.BaseRaw, rows: list[Row], root: Path) -> Non
 def describe_dataset(runs: Sequence[Run], root: Path) -> None:
     """Say what the dataset is and who is in it, once its runs are written."""
     people = {run.subject: run.session for run in runs}
-    rows = (
-        {"participant_id": f"sub-{label}", "id": s.opened.participant, "virtual": s.virtual}
-        for label, s in sorted(people.items())
-    )
-    _write_tsv(root / "participants.tsv", ("participant_id", "id", "virtual"), rows)
-    (root / "participants.json").unlink()
-    _update(
-        root / "participants.json",
-        id={"Description": "The participant's ID in the session and in the CSV tables."},
-        virtual={"Description": "1 if the participant and the EEG are simulated, else 0."},
+    lines = (
+        f"- sub-{label}: {session.opened.participant}{' (virtual: simulated EEG)' * session.virtual}"
+        for label, session in people.items()
     )
     virtual = any(session.virtual for session in people.values())
     _update(
@@ -82,7 +76,7 @@ def describe_dataset(runs: Sequence[Run], root: Path) -> None:
         Name="SSVEP interface optimisation" + " (simulated)" * virtual,
         GeneratedBy=[{"Name": n, "Version": version(n)} for n in ("bci-online", "mne-bids")],
     )
-    readme = _README.format(task=_TASK, simulated=_SIMULATED * virtual)
+    readme = _README.format(task=_TASK, people="\n".join(lines))
     (root / "README").write_text(readme, encoding="utf-8")
 
 
@@ -90,7 +84,8 @@ def _has_gaps(rows: list[Row]) -> bool:
     return any(row["trial_type"] in ("BAD_ACQ_SKIP", "BAD boundary") for row in rows)
 
 
-def _write_tsv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+def _write_events(path: Path, rows: list[Row]) -> None:
+    columns = "onset", "duration", *DESCRIPTIONS
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         writer.writerow(columns)

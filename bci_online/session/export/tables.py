@@ -97,7 +97,8 @@ def tables(session: Session) -> dict[str, list[Row]]:
     found: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     scenes = (scene for _, scene in answers(session))
     counts: Counter[int] = Counter()
-    uses, searched, block = 0, {}, 0
+    searched: Row = {}
+    uses = block = 0
     for event in session.events:
         if isinstance(event, Trial):
             counts[event.block] += 1
@@ -112,7 +113,7 @@ def tables(session: Session) -> dict[str, list[Row]]:
             block = event.block + 1
         elif isinstance(event, Rest):
             searched["discarded"] = searched.get("discarded") or event.rested.repeat
-            searched["comfort"] = event.rested.comfort or searched.get("comfort")
+            searched["comfort"] = round(event.rested.comfort or 0) or searched.get("comfort")
             row = event.model_dump() | event.rested.model_dump()
             found["rests"].append(row | {"before_block": None if uses else block + 1})
         elif isinstance(event, Note):

@@ -103,8 +103,9 @@ class Scope:
         electrodes = quality.electrodes(eeg, rate_hz, self._mains_hz)
         spreads = [electrode.spread for electrode in electrodes]
         self._fit_spacing(float(np.median([spread for spread in spreads if spread] or [1.0])))
-        power = power_at(eeg[:, self._scored], rate_hz, self._spectrum_hz, None, _SPECTRUM_WINDOW_S)
-        with np.errstate(divide="ignore"):
+        with np.errstate(all="ignore"):  # a dead channel gives a hole in the plot
+            scored = eeg[:, self._scored]
+            power = power_at(scored, rate_hz, self._spectrum_hz, None, _SPECTRUM_WINDOW_S)
             decibels = 10 * np.log10(finite_mean(power, axis=1))
         return {
             "electrodes": [

@@ -1,6 +1,7 @@
 """A session's figures, besides those of the search. None where there is nothing to draw."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -27,6 +28,15 @@ _KINDS = {
 def sheet(width_in: float, height_in: float) -> Figure:
     """An empty figure that lays itself out."""
     return Figure((width_in, height_in), layout="constrained")
+
+
+def resized(figure: Figure, row_in: float) -> Figure:
+    """A figure of the search, at the size and with the lettering of the others."""
+    figure.set_size_inches(WIDE_IN, row_in * -(-len(figure.axes) // 5))
+    for legend in figure.legends:
+        for text in legend.get_texts():
+            text.set_fontsize("medium")
+    return figure
 
 
 def count_along(axes: Axes, label: str) -> None:
@@ -103,7 +113,7 @@ def spectra(
     along = axes.get_xaxis_transform()
     for harmonic, label, face in ((1, "Targets", ORANGE), (2, "Second harmonics", "white")):
         at = harmonic * np.array(targets_hz)
-        style = {"color": ORANGE, "mfc": face, "ms": 4, "transform": along}
+        style: dict[str, Any] = {"color": ORANGE, "mfc": face, "ms": 4, "transform": along}
         axes.plot(at, np.full(len(at), 0.025), "^", label=label, **style)
     unit = "µV" if microvolts_per_unit else "unit"
     axes.set(xlabel="Frequency (Hz)", ylabel=f"Power (dB re 1 {unit}²)", xlim=(0, hz[-1]))

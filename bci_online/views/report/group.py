@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from bci_online.errors import UserError
-from bci_online.session.events import Calibration, Confirmation, Part, Proposal
+from bci_online.session.events import Block, Calibration, Confirmation, Part, Proposal, Rest
 from bci_online.session.folder import Session
 from bci_online.session.search import allowed, observations
 from bci_online.views.report import figures, group_figures
@@ -138,7 +138,10 @@ def _spread(factor: str, best: Point, optima: Sequence[Point]) -> dict[str, obje
 def _course(session: Session) -> list[float]:
     """What the recommendation was thought to be worth after each search block."""
     worth: dict[int, float] = {}
-    for count, event in enumerate(session.events):
+    blocks = 0
+    for event in session.events:
+        blocks += isinstance(event, Block) and event.phase == "search"
+        blocks -= isinstance(event, Rest) and event.rested.repeat
         if isinstance(event, Proposal) and event.estimate:
-            worth[len(observations(session.events[:count]))] = event.estimate.mean
+            worth[blocks] = event.estimate.mean
     return [worth.get(block, np.nan) for block in range(1, max(worth, default=0) + 1)]

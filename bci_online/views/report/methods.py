@@ -64,7 +64,7 @@ def methods(session: Session) -> str:
 
 def _rig(session: Session) -> str:
     study, part = session.study, session.all(Part)[0]
-    protocol, display = study.protocol, part.display
+    protocol, display, allowed = study.protocol, part.display, study.protocol.max_dropped_frames
     return (
         f"{study.targets.count} targets flickered as {study.targets.waveform} waves, each at its "
         f"own frequency and a quarter of a cycle from the last, on a {display.width_cm:.4g} × "
@@ -75,7 +75,7 @@ def _rig(session: Session) -> str:
         f"block had {protocol.trials} trials of a {protocol.cue_s:g} s cue, a "
         f"{protocol.baseline_s:g} s still baseline and {protocol.flicker_s:g} s of flicker, with "
         f"at least {protocol.rest_s:g} s of rest between blocks. Trials with gaps, artefacts or "
-        f"more than {protocol.max_dropped_frames} dropped frames were shown again, up to "
+        f"{f'more than {allowed}' if allowed else 'any'} dropped frames were shown again, up to "
         f"{protocol.max_repeats} in a block."
     )
 
@@ -96,7 +96,7 @@ def _search(session: Session) -> str:
         "standard error."
     )
     if table.comfort_floor:
-        text += f" The recommendation had to be likely to rate {table.comfort_floor:g} of 7 for comfort."
+        text += f" The recommendation needed a likely comfort above {table.comfort_floor:g} of 7."
     if confirming := sum(block.phase == "confirmation" for block in blocks):
         text += (
             f" The recommended and the starting interface were then compared on {confirming} "

@@ -48,8 +48,8 @@ def session_page(session: Session) -> str:
         scene, unit = study.scene(typical[0].interface), parts[0].signal.microvolts_per_unit
         drawn |= {
             "interface": figures.interface(picture(session, chosen)),
-            "convergence": plot_convergence(optimizer, objective),
-            "factors": plot_factors(optimizer, objective),
+            "convergence": figures.resized(plot_convergence(optimizer, objective), 2.8),
+            "factors": figures.resized(plot_factors(optimizer, objective), 2.2),
             "spectra": figures.spectra(typical, scene.frequencies_hz, unit),
             "scalp": scalp(_mean_ersp(typical)),
         }

@@ -15,7 +15,7 @@ from bci_online.views import words
 from calibration.plots import GREY
 
 _STYLE = {
-    "font.size": 9,
+    "font.size": 8,
     "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans", "sans-serif"],
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -36,17 +36,12 @@ def paper_style() -> Iterator[None]:
         yield
 
 
-def stamp(figure: Figure) -> None:
-    """Mark a figure as simulated, because it may travel without its page."""
-    figure.text(0.995, 0.01, "Simulated", ha="right", va="bottom", size=7, color=GREY)
-
-
 def render(template: str, *, virtual: bool, **values: Any) -> str:
     """Fill a template. Everything in ``values`` is escaped."""
 
     def as_uri(figure: Figure) -> str:
-        if virtual:
-            stamp(figure)
+        if virtual:  # a figure may travel without its page
+            figure.supxlabel("Simulated", x=0.995, ha="right", size=6, color=GREY)
         figure.savefig(svg := io.BytesIO(), format="svg", metadata=_NO_METADATA)
         return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -39,18 +40,23 @@ def scalp(ersp: Mapping[str, float | None]) -> Figure | None:
         scale = Normalize(min(0, values[placed].min()), max(1, values[placed].max()))
         colours = ScalarMappable(scale, "viridis")
         _head(axes, positions[placed], values[placed], colours)
-        figure.colorbar(colours, ax=axes, shrink=0.8, label="ERSP")
+        figure.colorbar(colours, ax=axes, shrink=0.8, label="ERSP", location="left")
     return figure
 
 
 def _head(axes: Axes, positions: FloatArray, values: FloatArray, colours: ScalarMappable) -> None:
-    outline = {"facecolor": "white", "edgecolor": "black", "linewidth": 0.9, "zorder": 0}
+    outline: dict[str, Any] = {
+        "facecolor": "white",
+        "edgecolor": "black",
+        "linewidth": 0.9,
+        "zorder": 0,
+    }
     axes.add_patch(Polygon([(-0.13, 0.98), (0, 1.14), (0.13, 0.98)], **outline))
     for side in (-1, 1):
         axes.add_patch(Ellipse((side, 0), 0.16, 0.36, **outline))
     axes.add_patch(Circle((0, 0), 1, **outline))
     x, y = positions.T
-    style = {"cmap": colours.cmap, "norm": colours.norm}
+    style: dict[str, Any] = {"cmap": colours.cmap, "norm": colours.norm}
     with contextlib.suppress(ValueError, RuntimeError):  # fewer than three, or all in a line
         mesh = Triangulation(x, y)
         corners = positions[mesh.triangles]

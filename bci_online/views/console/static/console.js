@@ -65,6 +65,8 @@ function showScope(scope, frequencies) {
   setText("page", `${scope.page + 1} of ${scope.pages}`);
   setText("scale", `${scope.spacing} ${scope.unit} between lines, 1–45 Hz`);
   setText("spectrum-note", `scored channels, dB re 1 ${scope.unit}², targets in amber`);
+  const faulty = scope.electrodes.filter(({ fault }) => fault);
+  setText("faults", faulty.map(({ label, fault }) => `${label} ${fault}`).join(", "));
   const tiles = fill($("electrodes"), scope.electrodes.length, (_, index) => {
     const tile = make("button", make("b"), make("span"));
     tile.onclick = () => (page = Math.floor(index / scope.per_page));

@@ -1,0 +1,102 @@
+"""The controls in a terminal and on a pipe."""
+
+import io
+import json
+import os
+import select
+import subprocess
+import sys
+
+import pytest
+
+from bci_online.session.operator import Controls
+from bci_online.views.keys import HELP, listen, obey
+from benchmarks.lab import wait_for
+
+ECHO = """
+import json, sys, time
+from bci_online.cli.output import stderr
+from bci_online.session.operator import Controls
+from bci_online.views.keys import listen
+
+controls, taken = Controls(), []
+controls.offer("veto", "comfort")
+try:
+    with listen(controls, stderr.print):
+        stderr.print("Ready")
+        while not taken or taken[-1][0] != "stop":
+            taken += filter(None, [controls.take()])
+            time.sleep(0.01)
+except KeyboardInterrupt:
+    taken.append("interrupted")
+print(json.dumps(taken))
+"""
+
+
+def taken(controls):
+    return [tuple(control) for control in iter(controls.take, None)]
+
+
+@pytest.mark.parametrize(
+    ("line", "control"),
+    [
+        ("pause\n", ("pause", "")),
+        ("  Resume \r\n", ("resume", "")),
+        ("S", ("stop", "")),
+        ("\x1b\n", ("stop", "")),
+        ("b", ("repeat", "")),
+        ("v", ("veto", "")),
+        ("5\n", ("comfort", "5")),
+        ("comfort\t2", ("comfort", "2")),
+        ("n Stop  blinking, 请", ("note", "Stop  blinking, 请")),
+    ],
+)
+def test_a_line_is_a_control(line, control):
+    controls = Controls()
+    controls.offer("veto", "repeat", "comfort")
+    obey(line, controls, pytest.fail)
+    assert taken(controls) == [control]
+
+
+def test_a_pipe_is_read_line_by_line_and_each_refusal_is_explained(monkeypatch):
+    controls, said = Controls(), []
+    monkeypatch.setattr(sys, "stdin", io.StringIO("\nfaster\n\x1b[A\nveto\nnote\npause\n?\n"))
+    with listen(controls, said.append):
+        wait_for(lambda: HELP in said)
+    assert taken(controls) == [("pause", "")]
+    assert [text.split()[0] for text in said] == ["There", "There", "Not", "A", "Controls:"]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
+@pytest.mark.parametrize(("key", "ending"), [(b"\x1b", ["stop", ""]), (b"\x03", "interrupted")])
+def test_a_terminal_takes_lines_and_acts_on_escape_or_ctrl_c_without_enter(key, ending):
+    import termios
+
+    ours, theirs = os.openpty()
+    settings, screen = termios.tcgetattr(theirs), bytearray()
+
+    def shows(text):
+        if select.select([ours], [], [], 0)[0]:
+            screen.extend(os.read(ours, 65536))
+        return text in screen
+
+    pipes = {"stdin": theirs, "stderr": theirs, "stdout": subprocess.PIPE}
+    environment = os.environ | {"TERM": "xterm", "PYTHONUTF8": "1"}
+    with subprocess.Popen([sys.executable, "-c", ECHO], env=environment, **pipes) as child:
+        try:
+            wait_for(lambda: shows(b"Ready"))
+            os.write(ours, "vx\x7f\rnote gé\x1b[Dr\r6\r\x04b\r".encode())
+            wait_for(lambda: shows(b"Not now"))
+            os.write(ours, b"half a line" + key)
+            wait_for(lambda: shows(b"") and child.poll() is not None)
+            assert json.load(child.stdout) == [
+                ["veto", ""],
+                ["note", "gré"],
+                ["comfort", "6"],
+                ending,
+            ]
+        finally:
+            child.kill()
+    assert termios.tcgetattr(theirs) == settings
+    os.close(ours)
+    os.close(theirs)
