@@ -11,8 +11,9 @@ from calibration.values import TAIL, Estimate, finite_or_none
 
 Arm = Literal["start", "recommended"]
 Blocks = Sequence[tuple[float | None, float | None]]
-_ERROR_WEIGHT = 1.0  # the degrees of freedom granted to the blocks' own standard errors
-_UNSEEN = 1.3  # they miss what varies between blocks, so their variance is raised by this factor
+# The degrees of freedom granted to the blocks' own standard errors, which miss what varies between
+# blocks: beside the blocks' scatter, and where a single pair has none.
+_ERROR_WEIGHT, _ERROR_WEIGHT_ALONE = 1.0, 4.0
 
 
 def confirmation_order(pairs: int, seed: int) -> list[Arm]:
@@ -47,7 +48,8 @@ def confirmed_gain(start: Blocks, recommended: Blocks) -> Estimate:
     if claimed_a is not None and claimed_b is not None and claimed_a + claimed_b > 0:
         usual = (claimed_a + claimed_b) / 2
         shares = 0.3 + 0.7 * np.array([claimed_a, claimed_b]) / usual
-        freedom, squares = freedom + _ERROR_WEIGHT, _ERROR_WEIGHT * _UNSEEN * usual
+        weight = _ERROR_WEIGHT if freedom else _ERROR_WEIGHT_ALONE
+        freedom, squares = freedom + weight, weight * usual
     if not freedom:
         raise CalibrationError(
             "One block of each interface without standard errors gives no interval; run two pairs."

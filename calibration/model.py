@@ -15,9 +15,7 @@ from calibration.sampler import Draws, posterior_draws, prior_draws
 from calibration.scores import Scores
 
 _ATTEMPTS = 2
-_SURPRISE = (
-    0.45  # a curve belies the prior if it is below this share of its peak at the prior's best
-)
+_SURPRISE = 0.45  # a curve below this share of its peak at the prior's best belies the prior
 
 
 class TuningModel(EnsembleModel):

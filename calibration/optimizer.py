@@ -36,7 +36,8 @@ class Optimizer:
     ``method`` decides what is asked and recommended; ``predict`` and ``should_stop`` use the
     default model under every method, so that a study's arms are measured alike. Every constraint
     holds for every point returned. ``budget`` and ``two_stage`` shape the fixed designs.
-    ``zero_based`` says that no response scores 0; turn it off for scores in dB or with an offset.
+    ``zero_based`` assumes that a block without a response scores 0, until the scores plainly say
+    otherwise; turn it off for scores in dB or with an offset.
     ``tried`` lists points outside ``space`` that will be told, from before it was narrowed.
     """
 
@@ -62,7 +63,7 @@ class Optimizer:
             check_rating("The comfort floor", comfort_floor)
         self.space, self.seed, self.method, self.budget = space, seed % 2**64, method, budget
         self.comfort_floor, self.zero_based, self._two_stage = comfort_floor, zero_based, two_stage
-        self._population = population or Population(space)
+        self.population = population or Population(space)
         self._cube = Cube(
             space.covering({n: p[n] for n in space.names if n in p} for p in tried), space
         )
@@ -235,7 +236,7 @@ class Optimizer:
     @cached_property
     def _incumbent(self) -> Array:
         scores, rng, region = self._scores, self._rng(_BEST), self._region
-        if not len(scores) and not self._population and self._comfort is None:
+        if not len(scores) and not self.population and self._comfort is None:
             return region.nearest(self._start)
         if not len(scores) or (self.method == "tuning" and not self.model.failed):
             starts = np.vstack([self._start, scores.rows[-25:], self.model.optima(32, rng)])
@@ -286,7 +287,7 @@ class Optimizer:
 
     @cached_property
     def _libraries(self) -> list[Array]:
-        return self._population.libraries(self._cube.factors, not self.zero_based)
+        return self.population.libraries(self._cube.factors, not self.zero_based)
 
     @cached_property
     def _published(self) -> PublishedModel:

@@ -24,7 +24,7 @@ _BURN_IN, _KEPT = 5, 5  # sweeps
 _GROUPS, _OFFERS = 4, 64  # each group of chains is offered its own few curves at every step
 _NOISE, _NOISE_LOG_SD = 0.115, 0.38  # the prior on a block's noise, as a share of the peak
 _PEAK_SD = 0.3  # of the peak about the chain's scale, which ties it to the noise
-# Written priors tend to fail together. The log odds that one more is far off, after 0, 1, 2+ others:
+# Written priors tend to fail together: the log odds that one more is far off, after 0, 1, 2+ are.
 _ANOTHER_SURPRISE = np.array([-0.25, 0.9, 0.0], np.float32)
 _WIDE, _WIDE_ODDS, _WILD_ODDS = 3.0, 0.02, 0.004  # blocks with thrice the noise, or any score
 

@@ -10,6 +10,8 @@ from calibration.numerics import Array
 from calibration.values import Observation
 
 _UNSEEN_NOISE = 0.5  # the share of a block's usual noise that its standard error may miss
+_BELOW = 0.7  # of the highest score: noise seldom takes two scores this far below 0
+_CLOSE = 0.07  # of the median score: a block's noise alone usually scatters the scores more
 _LIMIT = 1e4  # in units: anything further out is equally wild
 
 
@@ -37,6 +39,7 @@ class Scores:
         blocks = [block for block, seen in enumerate(history) if seen.score is not None]
         scored = [history[block] for block in blocks]
         raw = np.array([seen.score for seen in scored], float).clip(-1e300, 1e300)
+        zero_based = zero_based and not _offset_shows(raw)
         origin = 0.0 if zero_based or not scored else float(np.median(raw))
         sizes = np.sort(abs(raw - origin)[raw != origin])
         unit = float(sizes[3 * (len(sizes) - 1) // 4]) if len(sizes) else abs(origin) or 1.0
@@ -56,6 +59,20 @@ class Scores:
             unit=unit,
             zero_based=zero_based,
         )
+
+
+def _offset_shows(scores: Array) -> bool:
+    """Whether scores lie too far below 0, or too close together, to be 0 without a response.
+
+    No single score decides it, and a false alarm costs little: the model then fits an offset.
+    """
+    if len(scores) < 3:
+        return False
+    if np.sort(scores)[1] < min(0, -_BELOW * scores.max()):
+        return True
+    middle = np.median(scores)
+    apart = np.sort(abs(scores - middle))[:-1]
+    return bool(len(scores) > 3 and 0 < apart.mean() < _CLOSE * middle)
 
 
 def _steadied(values: Array, errors: Array) -> Array:

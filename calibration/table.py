@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -24,6 +25,7 @@ _SPELLINGS = {
 }
 _NO_VALUE = re.compile(r"|[-–—.?]|n/?a|nan|none|null|missing|#n/a|#\S+[!?]|[+-]?inf", re.IGNORECASE)
 _UNITS = {"frequency_hz": "hz", "size_deg": "°|deg", "spacing_deg": "°|deg"}
+_UNIT_CELL = re.compile(r"|hz|deg|degrees|db|au|0255|bits?min|gr[ae]ylevel")
 _HUES = {"blue": 66.0, "green": 106.0, "red": 125.0, "yellow": 246.0, "white": 255.0}
 
 
@@ -37,7 +39,7 @@ class Result:
 
 
 def _squeezed(text: str) -> str:
-    return re.sub(r"[\W_]", "", text.casefold())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
 
 def column_name(heading: str, names: Iterable[str]) -> str | None:
@@ -68,6 +70,8 @@ class ResultsTable:
         (line, self._headings), self._header = rows[top], headers[top]
         self._rows = [row for row in rows[top + 1 :] if row[1] != self._headings]
         self._rows = [row for row in self._rows if not re.match(r"\s*#( |$)", row[1][0])]
+        if self._rows and all(_UNIT_CELL.fullmatch(_squeezed(c)) for c in self._rows[0][1]):
+            del self._rows[0]  # a row of units under the header
         self._number = number
         adds_depth = DEPTH.name in self._header and DEPTH.name not in space
         self.space = space.with_factor(DEPTH) if adds_depth else space
@@ -150,8 +154,10 @@ class ResultsTable:
             )
         value = _HUES.get(text.casefold()) if factor.name == "colour" else None
         value = value or self._value(factor.name, text)
+        if value is None:
+            raise CalibrationError(f"{factor.name} is {text!r}. Fill it in, or remove the row.")
         try:
-            return factor.check(text if value is None else value)
+            return factor.check(value)
         except CalibrationError as error:
             wider = f" Correct it, or set the range with --factor {factor.name}=LOW:HIGH."
             raise CalibrationError(f"{error}{wider * isinstance(factor, Continuous)}") from None

@@ -65,7 +65,7 @@ def suggest(
         bool, typer.Option("--two-stage", help="Screen widely, then try the best levels again.")
     ] = False,
     zero_based: Annotated[
-        bool, typer.Option("--zero-based", help="No response scores 0, as with ERSP; saves blocks.")
+        bool, typer.Option("--zero-based", help="0 means no response, as in ERSP; saves blocks.")
     ] = False,
     comfort_floor: Annotated[
         float | None, typer.Option(help="The lowest acceptable comfort rating, 1 to 7.")
@@ -92,7 +92,7 @@ def suggest(
         space, table = _read(results, space) if results else (space, [])
         with stderr.status("Fitting the model"):
             optimizer = _optimizer(space, limits, table, participant, settings)
-            answer = {"design": optimizer.design()} if design else _answer(optimizer)
+            answer = {"design": optimizer.design()} if design else _answer(optimizer, limits)
     except CalibrationError as error:
         raise UserError(str(error)) from None
     stderr.print(_CAUTION + ("" if study else " Without --study, no screen or limit is checked."))
@@ -262,7 +262,7 @@ def _optimizer(
     return optimizer
 
 
-def _answer(optimizer: "Optimizer") -> dict[str, Any]:
+def _answer(optimizer: "Optimizer", limits: list[Constraint]) -> dict[str, Any]:
     best = optimizer.recommend()
     scores = [seen.score for seen in optimizer.history if seen.score is not None]
     return {
@@ -273,6 +273,7 @@ def _answer(optimizer: "Optimizer") -> dict[str, Any]:
         "missing_scores": len(optimizer.history) - len(scores),
         "comfort_chance": optimizer.comfort_chance(best),
         "size_by_spacing": optimizer.interaction(),
+        "others_best": optimizer.population.best(limits) if optimizer.population else None,
         "stop": optimizer.should_stop(min_gain=0.03),
     }
 
@@ -284,10 +285,14 @@ def _cell(value: Any) -> str:
     return f"'{value}" if str(value).startswith(("=", "+", "-", "@")) else str(value)
 
 
+def _words(point: Point) -> str:
+    return ", ".join(f"{name} {_cell(value)}" for name, value in point.items())
+
+
 def _show(answer: dict[str, Any]) -> None:
     stdout.print(f"Blocks read: {answer['blocks']} ({answer['missing_scores']} without a score)")
-    for title, key in (("Try next:   ", "next"), ("Best so far:", "recommended")):
-        stdout.print(title, ", ".join(f"{name} {_cell(v)}" for name, v in answer[key].items()))
+    stdout.print("Try next:   ", _words(answer["next"]))
+    stdout.print("Best so far:", _words(answer["recommended"]))
     if expected := answer["expected_score"]:
         stdout.print(
             "It should score {mean:.4g} (90% interval {low:.4g} to {high:.4g}).".format(**expected)
@@ -296,5 +301,7 @@ def _show(answer: dict[str, Any]) -> None:
         stdout.print(f"It is above the comfort floor with probability {chance:.2f}.")
     if (interaction := answer["size_by_spacing"]) is not None:
         stdout.print(f"Size by spacing interaction: {interaction:.3g}")
+    if answer["others_best"]:
+        stdout.print("Best for the other participants as a group:", _words(answer["others_best"]))
     if answer["stop"]:
         stdout.print(f"You can stop: {answer['stop']}.")

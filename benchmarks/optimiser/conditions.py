@@ -131,24 +131,26 @@ def conditions(people: int, images: Path) -> None:
     print_table("Other conditions", ["Condition", "5 blocks", "10 blocks", "15 blocks"], rows)
 
 
-def _confirmed(seed: int) -> Record:
-    """Whether the gain's interval holds the truth, over 20 confirmations of two pairs."""
+def _arms(seed: int) -> Record:
+    """The true shares of the two interfaces that a confirmation compares."""
     someone = person(seed, "typical")
     optimizer = _searched(someone, Optimizer(ssvep_space(), seed=seed))
     points = {"start": optimizer.start(), "recommended": optimizer.recommend()}
-    truth = someone.scale * (someone.share(points["recommended"]) - someone.share(points["start"]))
-    covered = []
+    return {arm: someone.share(point) for arm, point in points.items()}
+
+
+def _confirmed(seed: int, shares: Record) -> float:
+    """How often the gain's interval holds the truth, over 20 confirmations of three pairs."""
+    base, rng, covered = person(seed, "typical").base, np.random.default_rng(seed), []
     for repeat in range(20):
-        arms: dict[str, list[tuple[float, float]]] = {arm: [] for arm in points}
-        rng = np.random.default_rng([seed, repeat])
-        for block, arm in enumerate(confirmation_order(2, repeat), BLOCKS):
-            tired = someone.share(points[arm]) * (1 - someone.base.fatigue_per_block) ** block
-            noise = someone.base.noise_fraction * _TRIALS**0.5
-            trials = someone.scale * rng.normal(tired, noise, _TRIALS)
+        arms: dict[str, list[tuple[float, float]]] = {arm: [] for arm in shares}
+        for block, arm in enumerate(confirmation_order(3, repeat), BLOCKS):
+            tired = shares[arm] * (1 - base.fatigue_per_block) ** block
+            trials = rng.normal(tired, base.noise_fraction * _TRIALS**0.5, _TRIALS)
             arms[arm].append((trials.mean(), trials.std(ddof=1) / _TRIALS**0.5))
         gain = confirmed_gain(**arms)
-        covered.append(gain.low <= truth <= gain.high)
-    return {"covered": float(np.mean(covered))}
+        covered.append(gain.low <= shares["recommended"] - shares["start"] <= gain.high)
+    return float(np.mean(covered))
 
 
 def intervals(people: int, images: Path) -> None:
@@ -159,8 +161,9 @@ def intervals(people: int, images: Path) -> None:
         rows.append([title, *(f"{share:.0%}" for share in covered)])
     header = ["People", "At the recommendation", "At tried interfaces", "At random interfaces"]
     print_table(f"Coverage of 90% intervals, over blocks {CHECKED_AT}", header, rows)
-    gain = column(cached("conditions", people, "confirmed-{}", _confirmed), "covered")
-    print(f"\nThe confirmed gain's interval, from two pairs of blocks: {gain.mean():.0%}")
+    searches = cached("conditions", people, "arms-{}", _arms)
+    gain = np.array([_confirmed(seed, shares) for seed, shares in enumerate(searches)])
+    print(f"\nThe confirmed gain's interval, from three pairs of blocks: {gain.mean():.0%}")
 
 
 def _stopped(seed: int) -> Record:

@@ -28,7 +28,9 @@ Record = dict[str, Any]
 def _source_digest() -> str:
     """Our own results are kept only for as long as the optimiser's source is unchanged."""
     files = sorted(Path(calibration.__file__).parent.glob("*.py"))
-    source = b"".join(f.read_bytes() for f in files if f.stem not in ("plots", "table"))
+    source = b"".join(
+        f.read_bytes() for f in files if f.stem not in ("confirmation", "plots", "table")
+    )
     return hashlib.sha256(source).hexdigest()[:10]
 
 
