@@ -67,7 +67,7 @@ def train(
         return
     stdout.print(
         f"Wrote {out}: {name}, from {counts.total()} trials on {', '.join(model.labels)} at "
-        f"{model.rate_hz:g} Hz.\nTo learn how well it does on unseen recordings: bci-online evaluate"
+        f"{model.rate_hz:g} Hz.\nTo test it on unseen recordings: bci-online evaluate"
     )
 
 
@@ -135,7 +135,7 @@ def pretrain(
     context: typer.Context,
     out: Annotated[Path, typer.Option(metavar="NEW.npz", help="The new weights file.")],
     people: Annotated[
-        int | None, typer.Option(min=10, max=20_000, help="Synthetic people to learn from.")
+        int | None, typer.Option(min=2, max=20_000, help="Synthetic people to learn from.")
     ] = None,
     seed: SeedOption = 0,
     jobs: JobsOption = 1,

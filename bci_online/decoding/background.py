@@ -1,11 +1,13 @@
-"""The model of the background EEG, and which channels are worth using."""
+"""The model of the unlabelled EEG before a trial: its noise, and which channels are worth using."""
 
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 
 import numpy as np
+from scipy import signal
 
 from bci_online.arrays import FloatArray
+from bci_online.decoding.directions import HEARD_HARMONICS, Directions, Heard
 from bci_online.decoding.trials import highest_hz, lead_samples, roughness
 from bci_online.features.entropy_drop import squared
 from bci_online.features.whitening import ComplexArray, Whitener, autocovariance, inverse_root
@@ -37,8 +39,9 @@ class Block:
     ) -> None:
         self.samples = samples = np.array(samples, float)
         self.response = np.zeros(samples.shape[1])
+        self.heard: Heard | None = None
         if candidates_hz is not None and len(samples[span]) >= 0.5 * rate_hz:
-            self.response = _remove_strongest(samples[span], candidates_hz, rate_hz)
+            self.heard, self.response = _remove_strongest(samples[span], candidates_hz, rate_hz)
         self.roughness = roughness(samples)
         self.power = (samples**2).mean(axis=0)
         self._kept: tuple[Channels, FloatArray] = ((), np.empty((0, 0, 0)))
@@ -73,6 +76,7 @@ class Background:
             float(np.median(self.roughness[self.roughness > 0])) if self.roughness.any() else 0.0
         )
         self._whiteners: dict[Channels, Whitener] = {}
+        self._directions: dict[Channels, Directions | None] = {}
         self._lagged: dict[Channels, FloatArray] = {}
 
     @cached_property
@@ -132,37 +136,61 @@ class Background:
             self._whiteners[channels] = Whitener.fit(lagged, samples, self.rate_hz)
         return self._whiteners[channels]
 
+    def directions(self, channels: Channels) -> Directions | None:
+        """The mixtures of these channels in which flicker has shown, if there has been any."""
+        if channels not in self._directions:
+            heard = [
+                (block.heard, loudness)
+                for block, loudness in zip(self.blocks, self._loudness(channels), strict=True)
+                if block.heard
+            ]
+            self._directions[channels] = Directions.fit(heard, self.whitener(channels), channels)
+        return self._directions[channels]
+
+    def _loudness(self, channels: Channels) -> FloatArray:
+        """How much louder than usual each block is, and at least 1."""
+        loudness = np.array([(b.roughness, b.power) for b in self.blocks])[:, :, channels]
+        return np.maximum((loudness / np.median(loudness, axis=0)).mean(axis=2).max(axis=1), 1)
+
     def _autocovariance(self, channels: Channels) -> FloatArray:
         """The blocks' mean, each weighted down by how much louder than usual it is."""
         if channels not in self._lagged:
             order = min(lead_samples(self.rate_hz), _MOST_WEIGHTS // len(channels))
-            loudness = np.array([(b.roughness, b.power) for b in self.blocks])[:, :, channels]
-            excess = (loudness / np.median(loudness, axis=0)).mean(axis=2).max(axis=1)
-            weights = self._weights / np.maximum(excess, 1)
+            weights = self._weights / self._loudness(channels)
             each = [block.autocovariance(channels, order) for block in self.blocks]
             self._lagged[channels] = np.tensordot(weights / weights.sum(), each, 1)
         return self._lagged[channels]
 
 
-def _remove_strongest(samples: FloatArray, candidates_hz: FloatArray, rate_hz: float) -> FloatArray:
-    """Subtract one candidate's sinusoids in place. Returns how far they stood out, by channel."""
-    candidates_hz = np.unique(candidates_hz[:, :3], axis=0)
-    n = len(samples)
-    waves = _waves(tuple(candidates_hz.ravel()), n, rate_hz)
+def _remove_strongest(
+    samples: FloatArray, candidates_hz: FloatArray, rate_hz: float
+) -> tuple[Heard, FloatArray]:
+    """Subtract one candidate's sinusoids in place.
+
+    Returns every candidate's coefficients, and how far the strongest stood out on each channel.
+    """
+    frequencies_hz = tuple(sorted(set(candidates_hz[:, 0].tolist())))
+    n, channels = samples.shape
+    waves, taper = _waves(frequencies_hz, n, rate_hz)
     steps = np.diff(samples, axis=0, prepend=samples[:1])
     steps /= np.linalg.norm(steps, axis=0) + 1e-300
-    found = (waves @ steps).reshape(len(candidates_hz), -1, samples.shape[1]) * n**0.5
-    strength = found
-    if len(found) > 1 and samples.shape[1] <= 2 * MOST_CHANNELS:
-        strength = found @ inverse_root(steps.T @ steps + 1e-3 * np.eye(samples.shape[1]))
+    both = waves @ np.hstack([steps * n**0.5, samples * taper]).astype(complex)
+    found = strength = both[..., :channels]
+    if len(found) > 1 and channels <= 2 * MOST_CHANNELS:
+        strength = found @ inverse_root(steps.T @ steps + 1e-3 * np.eye(channels))
     best = int(squared(strength).sum(axis=(1, 2)).argmax())
-    own = waves.reshape(len(candidates_hz), -1, n)[best]
-    samples -= 2 * (own.conj().T @ (own @ samples)).real
-    return np.minimum(squared(found[best]).sum(axis=0), 50.0)
+    samples -= 2 * (waves[best].conj().T @ (waves[best] @ samples)).real
+    heard = Heard(frequencies_hz, both[..., channels:].copy())
+    return heard, np.minimum(squared(found[best]).sum(axis=0), 50.0)
 
 
 @lru_cache(maxsize=16)
-def _waves(frequencies_hz: tuple[float, ...], n: int, rate_hz: float) -> ComplexArray:
-    """Complex sinusoids of unit norm, and zeros for those beyond the band."""
-    hz = np.array(frequencies_hz)[:, None]
-    return (hz < highest_hz(rate_hz)) * np.exp(-2j * np.pi * hz * np.arange(n) / rate_hz) / n**0.5
+def _waves(
+    frequencies_hz: tuple[float, ...], n: int, rate_hz: float
+) -> tuple[ComplexArray, FloatArray]:
+    """Sinusoids (frequencies, harmonics, n) of unit norm, zero beyond the band; and a taper."""
+    hz = np.outer(frequencies_hz, HEARD_HARMONICS)[..., None]
+    first = np.exp(-2j * np.pi * hz[:, :1] * np.arange(n) / rate_hz)
+    waves = first.repeat(hz.shape[1], axis=1).cumprod(axis=1) * (hz < highest_hz(rate_hz))
+    taper = signal.windows.tukey(n, 0.2)[:, None]
+    return waves / n**0.5, taper / np.sqrt((taper**2).mean())

@@ -1,7 +1,7 @@
 """One window in, one decision out, with whatever has been learnt from cued trials so far."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
 
@@ -13,15 +13,16 @@ from bci_online.decoding import alternatives
 from bci_online.decoding.background import Background, Block, Channels
 from bci_online.decoding.flicker import DEFAULT_DECODER, Decision, Flicker, check_name
 from bci_online.decoding.network import Network, softmax
+from bci_online.decoding.patterns import Patterns
 from bci_online.decoding.person import Person, background_of, in_one_unit, phase_is_known
 from bci_online.decoding.rest import RestModel
 from bci_online.decoding.trials import Trial, Window, harmonics_hz
-from bci_online.decoding.views import Expected, Views, views
+from bci_online.decoding.views import Expected, Views, compressed, views
 from bci_online.features.entropy_drop import WhiteWindow
-from bci_online.features.whitening import ComplexArray, Whitener
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 _REFIT_GROWTH = 1.6  # everything is refitted when the trials have grown by this factor
+_DROP_WEIGHT = 0.35
 _NO_SIGNAL_LOG_ODDS = -30.0
 
 
@@ -48,28 +49,30 @@ class Evidence:
         return Decision(int(self.targets.argmax()), probabilities, rest, window_s, blind)
 
 
-def is_rest(decision: Decision, rest_share: float) -> bool:
-    """Whether rest is likelier than the best target, if that share of trials is rest."""
-    resting = decision.rest_probability * rest_share
-    attending = (1 - decision.rest_probability) * (1 - rest_share)
-    return resting > attending * max(decision.probabilities)
+def weigh(found: Views) -> tuple[FloatArray, float]:
+    """The log odds between targets, and of a response against none.
+
+    The network has met only synthetic people, so the summed drop keeps a say in both.
+    """
+    targets, responses = shipped_network().logits(found.features).T
+    targets = targets / 2 + _DROP_WEIGHT * compressed(found.drop - found.drop.max())
+    network, drop = np.logaddexp.reduce([responses, found.drop], axis=1) - np.log(len(targets))
+    return targets, float(network + compressed(drop)) / 2
 
 
 class Decoder:
     """Any of ``DECODERS``. The classical ones take their rest output from the entropy drop."""
 
-    def __init__(
-        self, name: str = DEFAULT_DECODER, *, mains_hz: float | None, network: Network | None = None
-    ) -> None:
-        self.name, self.mains_hz, self.network = check_name(name), mains_hz, network
+    def __init__(self, name: str = DEFAULT_DECODER, *, mains_hz: float | None) -> None:
+        self.name, self.mains_hz = check_name(name), mains_hz
         self.trials: list[Trial] = []
         self.person: Person | None = None
         self.background: Background | None = None
         self._rest: RestModel | None = None
         self._means: dict[Flicker, alternatives.MeanTrials] = {}
         self._refitted_at = 0
-        self._patterns = lru_cache(maxsize=2)(self._whiten_patterns)
-        self._templates = lru_cache(maxsize=8)(self._whiten_templates)
+        self._patterns = lru_cache(maxsize=2)(_whiten_patterns)
+        self._templates = lru_cache(maxsize=8)(_whiten_templates)
 
     def fit(self, trials: Sequence[Trial]) -> None:
         """Learn from these trials alone."""
@@ -101,9 +104,8 @@ class Decoder:
         found = self.views(window, background, flicker, calibrated=calibrated)
         if found is None:
             return Evidence(np.zeros(len(flicker)), _NO_SIGNAL_LOG_ODDS)
-        targets, responses = (self.network or shipped_network()).logits(found.features).T
-        response = float(np.logaddexp.reduce(responses) - np.log(len(flicker)))
-        channels, state = self._channels(window, background, calibrated)[0], 0.0
+        targets, response = weigh(found)
+        channels, state = self._channels(window.roughness, background, calibrated)[0], 0.0
         if self.name != DEFAULT_DECODER:
             fitted = self._means.get(flicker) if calibrated else None
             targets = alternatives.log_odds(self.name, window, flicker, channels, fitted)
@@ -111,10 +113,11 @@ class Decoder:
             state = self._rest.log_odds(window, background.gain_from(self.background.level))
         return Evidence(targets, response, state)
 
-    def evidence_alone(self, window: Window, flicker: Flicker) -> Evidence:
-        """What a window says when the EEG before it is not at hand."""
+    def evidence_alone(
+        self, window: Window, flicker: Flicker, known: Background | None
+    ) -> Evidence:
+        """What a window says when the EEG before it is not at hand, but other EEG is ``known``."""
         own = Background([Block(window.samples, window.rate_hz)], window.rate_hz)
-        known = self.background
         if (
             known
             and known.gain_from(own.level) == 1
@@ -127,35 +130,43 @@ class Decoder:
         self, window: Window, background: Background, flicker: Flicker, *, calibrated: bool = True
     ) -> Views | None:
         """The network's input, or None where no channel works."""
-        channels, person = self._channels(window, background, calibrated)
+        channels, person = self._channels(window.roughness, background, calibrated)
         if not channels:
             return None
-        whitener = background.whitener(channels)
-        white = WhiteWindow.of(whitener(window.padded[:, channels], window.lead), window.rate_hz)
-        patterns = person.patterns.predict(flicker) if person else None
-        if person is None or patterns is None:
-            return views(white, flicker, self.mains_hz, None)
-        gain = background.gain_from(person.background.level)
-        rows = tuple(person.channels.index(channel) for channel in channels)
-        templates, seen_s = None, 0.0
-        if person.templates and phase_is_known(window, flicker):
-            stop = window.first + len(window)
-            whole = self._templates(flicker, whitener, rows, person.templates.span(stop))
-            templates = gain * whole[:, window.first : stop]
-            seen_s = person.templates.seconds_of(flicker)
-        vectors = gain * self._patterns(flicker, whitener, rows)
-        expected = Expected(
-            vectors, patterns.reliability, patterns.own_share, person.cued_s, templates, seen_s
-        )
-        return views(white, flicker, self.mains_hz, expected)
+        whitened = background.whitener(channels)(window.padded[:, channels], window.lead)
+        expected = self._expected(window, background, flicker, channels, person)
+        return views(WhiteWindow.of(whitened, window.rate_hz), flicker, self.mains_hz, expected)
+
+    def prepare(self, window: Window, background: Background, flicker: Flicker) -> None:
+        """Fill the caches for a window of this place and length, whatever its samples."""
+        channels, person = self._channels(background.roughness, background, True)
+        if channels:
+            self._expected(window, background, flicker, channels, person)
+
+    def _expected(
+        self,
+        window: Window,
+        background: Background,
+        flicker: Flicker,
+        channels: Channels,
+        person: Person | None,
+    ) -> Expected | None:
+        if (patterns := self._patterns(flicker, background, channels, person)) is None:
+            return None
+        if not person or not person.templates or not phase_is_known(window, flicker):
+            return Expected(patterns, person.cued_s if person else 0.0)
+        stop = window.first + len(window)
+        whole = self._templates(flicker, background, channels, person, person.templates.span(stop))
+        seen_s = person.templates.seconds_of(flicker)
+        return Expected(patterns, person.cued_s, whole[:, window.first : stop], seen_s)
 
     def _channels(
-        self, window: Window, background: Background, calibrated: bool
+        self, roughness: FloatArray, background: Background, calibrated: bool
     ) -> tuple[Channels, Person | None]:
         person = self.person if calibrated else None
-        if person and (channels := background.working(person.channels, window.roughness)):
+        if person and (channels := background.working(person.channels, roughness)):
             return channels, person
-        return background.working(background.useful, window.roughness), None
+        return background.working(background.useful, roughness), None
 
     def _refit(self) -> None:
         self._refitted_at = len(self.trials)
@@ -177,16 +188,23 @@ class Decoder:
         self._patterns.cache_clear()
         self._templates.cache_clear()
 
-    def _whiten_patterns(
-        self, flicker: Flicker, whitener: Whitener, rows: tuple[int, ...]
-    ) -> ComplexArray:
-        patterns = self.person.patterns.predict(flicker) if self.person else None
-        assert patterns
-        return whitener.response(harmonics_hz(flicker)) @ patterns.vectors[:, :, rows]
 
-    def _whiten_templates(
-        self, flicker: Flicker, whitener: Whitener, rows: tuple[int, ...], span: int
-    ) -> FloatArray:
-        assert self.person
-        assert self.person.templates
-        return self.person.templates.predict(flicker, span, whitener, list(rows))
+def _whiten_patterns(
+    flicker: Flicker, background: Background, channels: Channels, person: Person | None
+) -> Patterns | None:
+    whitener, hz = background.whitener(channels), harmonics_hz(flicker)
+    if person is None or (learnt := person.patterns.predict(flicker)) is None:
+        directions = background.directions(channels)
+        return directions.patterns(hz, whitener) if directions else None
+    vectors = learnt.vectors[:, :, [person.channels.index(channel) for channel in channels]]
+    gain = background.gain_from(person.background.level)
+    return replace(learnt, vectors=gain * whitener.response(hz) @ vectors)
+
+
+def _whiten_templates(
+    flicker: Flicker, background: Background, channels: Channels, person: Person, span: int
+) -> FloatArray:
+    assert person.templates
+    rows = [person.channels.index(channel) for channel in channels]
+    templates = person.templates.predict(flicker, span, background.whitener(channels), rows)
+    return (background.gain_from(person.background.level) * templates).astype(np.float32)

@@ -23,6 +23,7 @@ _START_S = 0.14
 _GAP_S = 0.6
 _TESTS = 24
 _WINDOWS = 3
+_EARLY_TRIALS = 4  # these show what decoding with no history is like
 _REST_SHARE = 0.35
 
 
@@ -68,20 +69,16 @@ def session_examples(seed: tuple[int, ...]) -> Iterator[tuple[Views, int | None]
         assert whole
         if not trial.tested:
             learnt.append(Trial(whole, flicker, trial.cued))
-        else:
-            if not decoder.trials:
-                decoder.fit(learnt)
-            for calibrated in [True] * _WINDOWS + [False] * (_WINDOWS - 1):
-                length = min(
-                    len(whole), round(log_uniform(rng, 0.22, 1.3 * trial.seconds) * rate_hz)
-                )
-                window = whole.part(int(rng.integers(len(whole) - length + 1)), length)
-                background = front.background(
-                    onset, window, decoder.background if calibrated else None
-                )
-                if found := decoder.views(window, background, flicker, calibrated=calibrated):
-                    yield found, trial.cued
-        front.note_flicker(onset, onset + n, flicker, trial.cued)
+        elif not decoder.trials:
+            decoder.fit(learnt)
+        early = [False] * _WINDOWS * (len(learnt) <= _EARLY_TRIALS)
+        for calibrated in [True, False] * _WINDOWS if trial.tested else early:
+            length = min(len(whole), round(log_uniform(rng, 0.22, 1.3 * trial.seconds) * rate_hz))
+            window = whole.part(int(rng.integers(len(whole) - length + 1)), length)
+            background = front.background(onset, window, decoder.background if calibrated else None)
+            if found := decoder.views(window, background, flicker, calibrated=calibrated):
+                yield found, trial.cued
+        front.note_flicker(onset, onset + n, flicker, None if trial.tested else trial.cued)
 
 
 def _plan(rng: Random) -> list[_Planned]:
@@ -99,6 +96,7 @@ def _plan(rng: Random) -> list[_Planned]:
         gain = rng.random() * 1.5 if rng.random() < 0.15 else 1.0
         count = int(log_uniform(rng, 1 if plan else targets, max(130 / seconds, 2 * targets)))
         plan += [_Planned(flicker, cued % targets, seconds, gain) for cued in range(count)]
+    plan.insert(int(rng.integers(_EARLY_TRIALS)), _Planned(flicker, None, 3.0, 1.0))
     gain, longest_s = rng.lognormal(0, 0.2), float(rng.choice([1.2, 2, 3, 4.5]))
     for _ in range(_TESTS):
         cued = None if rng.random() < _REST_SHARE else int(rng.integers(targets))

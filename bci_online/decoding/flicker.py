@@ -61,6 +61,13 @@ class Decision:
     window_s: float
     blind: bool = False
 
+    def with_rest(self, rest_share: float) -> tuple[float, ...]:
+        """Each target's probability and then rest's, where that share of all trials is rest."""
+        resting = self.rest_probability * rest_share
+        if resting:
+            resting /= resting + (1 - self.rest_probability) * (1 - rest_share)
+        return (*(p * (1 - resting) for p in self.probabilities), resting)
+
 
 @dataclass(frozen=True)
 class Verdict:

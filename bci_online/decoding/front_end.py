@@ -8,7 +8,7 @@ import numpy as np
 from bci_online.arrays import FloatArray
 from bci_online.decoding.background import BLOCK_S, Background, Block
 from bci_online.decoding.flicker import Flicker
-from bci_online.decoding.trials import Window, harmonics_hz, lead_samples
+from bci_online.decoding.trials import Window, harmonics_hz, highest_hz, lead_samples
 from bci_online.errors import UserError
 from bci_online.features.electrodes import canonical_labels, posterior
 from bci_online.features.filters import CausalFilter, decimation
@@ -21,6 +21,7 @@ _FORGETTING_S = 60.0
 _ANCHOR_WEIGHT = 0.2
 _REACH_S = 100.0  # how long after its onset a trial can still be read
 _LATE_S = 0.5  # a sample stamped later than this lies beyond a gap
+_END_S = 0.1
 _BATCH_S = 2.0  # small chunks are filtered together, when they are needed or add up to this
 
 
@@ -45,6 +46,15 @@ def band_filter(rate_hz: float, mains_hz: float | None) -> CausalFilter:
             f"Record at {LOWEST_RATE_HZ:g} Hz or more."
         )
     return CausalFilter(rate_hz, mains_hz=mains_hz, factor=decimation(rate_hz))
+
+
+def require_rate(flicker: Flicker, rate_hz: float) -> None:
+    """Refuse flicker that EEG of this rate cannot show."""
+    if (hz := max(flicker.frequencies_hz)) >= (top_hz := highest_hz(rate_hz)):
+        raise UserError(
+            f"A target flickers at {hz:g} Hz, but EEG at {rate_hz:g} Hz is decoded only below "
+            f"{top_hz:.0f} Hz. Check the targets' frequencies."
+        )
 
 
 @dataclass(frozen=True)
@@ -83,7 +93,7 @@ class FrontEnd:
         self._clock.append(chunk.samples[:, :0], chunk.times_s)
         self._waiting.append(chunk.samples[:, self._columns])
         if self.count - self._ring.count > _BATCH_S * self.rate_hz:
-            self._catch_up()
+            self.catch_up()
 
     def index_at(self, time_s: float) -> int | None:
         """The sample at a time, or None until it has arrived."""
@@ -121,7 +131,14 @@ class FrontEnd:
     def unbroken(self, onset: int, window: Window) -> bool:
         """Whether no sample was lost between an onset and the end of its window."""
         factor, stop = self._filter.factor, onset + window.first + len(window)
-        return stop <= onset or not self._has_gap(onset * factor, (stop - 1) * factor + 1)
+        if stop <= onset:
+            return True
+        span = onset * factor, (stop - 1) * factor + 1
+        # Usually the promptest stamps at both ends are equally late, which settles it cheaply.
+        stamps_s, rate_hz = self._clock.stamps(*span), self._clock.rate_hz
+        late_s, end = stamps_s - np.arange(len(stamps_s)) / rate_hz, round(_END_S * rate_hz)
+        even = abs(late_s[:end].min() - late_s[-end:].min()) < max(1 / rate_hz, 0.003)
+        return even or not self._has_gap(*span)
 
     def note_flicker(self, start: int, stop: int, flicker: Flicker, cued: int | None) -> None:
         """Keep the response to this flicker out of the background. ``cued`` may be unknown."""
@@ -142,9 +159,13 @@ class FrontEnd:
         self._anchor = [Block(part.samples, self.rate_hz) for part in window.split(BLOCK_S)]
         self._backgrounds.cache_clear()
 
+    def before(self, index: int, prior: Background | None) -> Background | None:
+        """The whole blocks before a sample, if there are any."""
+        return self._backgrounds(index // self._block_length, prior)
+
     def background(self, before: int, window: Window, prior: Background | None) -> Background:
         """The EEG up to sample ``before``. Where there is next to none, the window stands in."""
-        found = self._backgrounds(before // self._block_length, prior)
+        found = self.before(before, prior)
         if found is None or not found.working(found.useful, window.roughness):
             return Background([Block(window.samples, self.rate_hz)], self.rate_hz, prior=prior)
         return found
@@ -172,13 +193,16 @@ class FrontEnd:
     def _read(self, start: int, stop: int) -> FloatArray:
         """Samples, with zeros for any before the first."""
         if stop > self._ring.count:
-            self._catch_up()
+            self.catch_up()
         samples = self._ring.read(max(0, start), max(0, stop))
         return (
             samples if start >= 0 else np.pad(samples, ((stop - start - len(samples), 0), (0, 0)))
         )
 
-    def _catch_up(self) -> None:
+    def catch_up(self) -> None:
+        """Filter the samples that are waiting."""
+        if not self._waiting:
+            return
         filtered = self._filter(np.concatenate(self._waiting, dtype=float)) * self._gain
         self._waiting.clear()
         self._ring.append(filtered, np.zeros(len(filtered)))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 from bci_online.decoding import alternatives
 from bci_online.decoding.cues import Notify, cues, flicker_of
-from bci_online.decoding.decoder import is_rest
 from bci_online.decoding.flicker import DEFAULT_DECODER, check_name
 from bci_online.decoding.model import Model
 from bci_online.decoding.online import OnlineDecoder
@@ -125,13 +124,8 @@ def decode(source: Source, task: Task, notify: Notify = lambda _: None) -> Itera
                 cue.onset_s, flicker, max_window_s=cue.window_s, confidence=task.confidence
             )
         assert decision
-        assert decision.target is not None
-        resting = decision.rest_probability
-        if is_rest(decision, rest_share):
-            answer, probability = markers[-1], resting
-        else:
-            answer, probability = markers[decision.target], max(decision.probabilities)
-            probability *= 1 - resting if rest_share else 1
+        odds, resting = decision.with_rest(rest_share), decision.rest_probability
+        answer, probability = markers[odds.index(max(odds))], max(odds)
         silent, count = silent + decision.blind, count + 1
         onset_s = round(cue.onset_s, 4)
         yield Decoded(onset_s, cue.marker, answer, probability, resting, decision.window_s)

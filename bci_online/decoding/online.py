@@ -9,15 +9,22 @@ from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
 
+import numpy as np
+
 from bci_online.decoding.decoder import Evidence
 from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER, Decision, Flicker, Verdict
-from bci_online.decoding.front_end import FrontEnd, decoded_columns
+from bci_online.decoding.front_end import FrontEnd, decoded_columns, require_rate
 from bci_online.decoding.model import Model
 from bci_online.decoding.stopping import CONFIDENCE, RESPONSE_LOG_ODDS, GrowingWindow, SelfPaced
 from bci_online.decoding.templates import LOCKED_S
-from bci_online.decoding.trials import LONGEST_TRIAL_S, SHORTEST_WINDOW_S, Trial, Window, highest_hz
+from bci_online.decoding.trials import (
+    LONGEST_TRIAL_S,
+    SHORTEST_WINDOW_S,
+    Trial,
+    Window,
+    lead_samples,
+)
 from bci_online.decoding.verdict import cross_validate
-from bci_online.errors import UserError
 from bci_online.streams.signal import Chunk, SignalInfo
 
 __all__ = ["DECODERS", "Decision", "Flicker", "Model", "OnlineDecoder", "SelfPaced", "Verdict"]
@@ -50,6 +57,7 @@ class OnlineDecoder:
         self._model, self._decoder = model, model.decoder
         self._front = FrontEnd(replace(info, rate_hz=model.rate_hz), columns, mains_hz)
         self._lessons: deque[tuple[float, float, Flicker | None, int | None]] = deque()
+        self._prepared: tuple[float, Flicker, float] | None = None
         self._growing = lru_cache(maxsize=16)(self._start_growing)
 
     @property
@@ -82,11 +90,7 @@ class OnlineDecoder:
 
     def require(self, flicker: Flicker) -> None:
         """Refuse flicker that this source is sampled too slowly for."""
-        if (hz := max(flicker.frequencies_hz)) >= (top_hz := highest_hz(self._front.rate_hz)):
-            raise UserError(
-                f"A target flickers at {hz:g} Hz, but EEG at {self._model.rate_hz:g} Hz is decoded "
-                f"only below {top_hz:.0f} Hz. Check the targets' frequencies."
-            )
+        require_rate(flicker, self._model.rate_hz)
 
     def has_window(self, onset_s: float) -> bool:
         """Whether the usual window after an onset has arrived."""
@@ -100,8 +104,20 @@ class OnlineDecoder:
         found = min(length, found - first) if found else 0
         return self.window_s if found == length else max(0, found) / self._front.rate_hz
 
-    def prepare(self, onset_s: float, flicker: Flicker) -> None:
-        """Do ahead of time what ``decide`` can do without its window. No answer changes."""
+    def prepare(self, onset_s: float, flicker: Flicker, stop_s: float | None = None) -> None:
+        """Do ahead of time all that needs no window, for one that ends at ``stop_s``.
+
+        No answer changes. Asking for a decision too early does the same.
+        """
+        self._front.catch_up()
+        stop_s = stop_s or self.start_s + self.window_s
+        onset, first = self._front.index_at(onset_s), self._span()[0]
+        if onset is None or self._prepared == (wanted := (onset_s, flicker, stop_s)):
+            return
+        self._prepared, rate_hz = wanted, self._front.rate_hz
+        rows = lead_samples(rate_hz) + max(1, round(stop_s * rate_hz) - first)
+        if background := self._front.before(onset + min(0, first), self._decoder.background):
+            self._decoder.prepare(Window(np.empty((rows, 0)), rate_hz, first), background, flicker)
 
     def trials(
         self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None
@@ -189,6 +205,8 @@ class OnlineDecoder:
         window = self._window(onset_s, offset_s, window_s, calibrated and flicker.phase_locked)
         onset = self._front.index_at(onset_s)
         if window is None or onset is None:
+            if calibrated == bool(self._decoder.trials) and offset_s < _BACKGROUND_AGE_S:
+                self.prepare(onset_s, flicker, self.start_s + offset_s + window_s)
             return None
         waited_s = offset_s // _BACKGROUND_AGE_S * _BACKGROUND_AGE_S
         before = onset + min(round(waited_s * window.rate_hz), window.first)

@@ -53,7 +53,7 @@ class PatternModel:
         n = len(whitened) // count
         waves = np.exp(-2j * np.pi * np.outer(HARMONICS, np.arange(n)) * frequency_hz / rate_hz)
         z = (waves @ whitened[: count * n].reshape(count, n, channels)).transpose(1, 2, 0)
-        sums.scatter += weight * z @ _adjoint(z)
+        sums.scatter += weight * z @ adjoint(z)
         sums.samples += weight * count * n
         sums.squares += weight * count * n**2
         self._known.clear()
@@ -76,16 +76,16 @@ class PatternModel:
         # Sums in the space of the electrodes, where a pattern means the same at every frequency.
         transfer = self._whitener.response(seen_hz)
         transfer /= np.abs(np.linalg.det(transfer))[:, None, None] ** (1 / channels)
-        signal = _adjoint(transfer) @ scatter @ transfer
-        noise = _adjoint(transfer) @ transfer * samples[:, None, None]
+        signal = adjoint(transfer) @ scatter @ transfer
+        noise = adjoint(transfer) @ transfer * samples[:, None, None]
 
         own = np.exp(-0.5 * ((wanted_hz[..., None] - seen_hz) / order / _SAME_HZ) ** 2)
         own *= HARMONICS[:, None] == order
         near = np.exp(-0.5 * (np.log(wanted_hz[..., None] / seen_hz) / _NEAR_RATIO) ** 2)
         pooled = own + (_NEAR_WEIGHT * near + _FAR_WEIGHT) * np.clip(excess, 0.1, 2.0)
         pooled *= (seen_hz < highest_hz(self._whitener.rate_hz)) + 1e-9
-        root = _adjoint(np.linalg.inv(np.linalg.cholesky(np.tensordot(pooled, noise, 1))))
-        values, vectors = np.linalg.eigh(_adjoint(root) @ np.tensordot(pooled, signal, 1) @ root)
+        root = adjoint(np.linalg.inv(np.linalg.cholesky(np.tensordot(pooled, noise, 1))))
+        values, vectors = np.linalg.eigh(adjoint(root) @ np.tensordot(pooled, signal, 1) @ root)
         vectors = root @ vectors[..., ::-1][..., :_RANK]
         ratio = channels * (pooled**2 @ squares) / (pooled @ samples) ** 2
         reliability = (values[..., -1] - 1) / (2 * ratio**0.5 + ratio)
@@ -106,5 +106,6 @@ class PatternModel:
         return Patterns(vectors * np.sqrt(power / norms)[..., None, :], reliability, share)
 
 
-def _adjoint(matrices: ComplexArray) -> ComplexArray:
+def adjoint(matrices: ComplexArray) -> ComplexArray:
+    """The conjugate transpose of each matrix."""
     return matrices.conj().swapaxes(-1, -2)

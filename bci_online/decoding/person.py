@@ -47,6 +47,13 @@ def background_of(trials: Sequence[Trial]) -> Background:
     return Background(blocks, rate_hz)
 
 
+def unlabelled_background(windows: Sequence[Window], flicker: Flicker) -> Background:
+    """The background within windows in which any of these targets may have been attended."""
+    parts = [part for window in windows for part in window.split(BLOCK_S)]
+    blocks = [Block(part.samples, part.rate_hz, harmonics_hz(flicker)) for part in parts]
+    return Background(blocks, windows[0].rate_hz)
+
+
 class Person:
     """Patterns and templates, fitted through one whitener. ``background`` must have a channel."""
 

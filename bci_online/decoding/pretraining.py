@@ -21,13 +21,19 @@ from bci_online.decoding.network import Network
 from bci_online.decoding.views import Views
 from bci_online.jobs import each
 
-PEOPLE = 900
-HIDDEN = (48, 24)
+PEOPLE = 800
+HIDDEN = (32, 16)
 _SLOTS = 6  # targets kept per example
 _STRONGEST = 4
 _RBM_ROWS = 60_000
 _SCHEDULE = Schedule(
-    pretrain_epochs=5, unroll_epochs=5, label_epochs=40, patience=6, batch=256, label_rate=4e-3
+    pretrain_epochs=5,
+    unroll_epochs=5,
+    label_epochs=40,
+    patience=15,
+    batch=512,
+    label_rate=4e-3,
+    label_decay=0.05,
 )
 
 

@@ -12,8 +12,9 @@ Look = Callable[[float, float], Evidence | None]
 CONFIDENCE = 0.9
 _SHORTEST_S = 0.4
 STEP_S = 0.25
-RESPONSE_LOG_ODDS = 5.0
-_TRAILING_S = (1.0, 2.0, 4.0)
+RESPONSE_LOG_ODDS = 3.25
+_COMMAND_CONFIDENCE = 0.97  # higher, because it is tried at every step and a slip must be undone
+_TRAILING_S = (2.0, 4.0)
 
 
 class GrowingWindow:
@@ -36,7 +37,7 @@ class GrowingWindow:
 
 
 class SelfPaced:
-    """Waits for a command. At each step it weighs the last 1, 2 and 4 seconds.
+    """Waits for a command. At each step it weighs the last 2 and 4 seconds.
 
     A command needs strong evidence both of a response and of which target it is. The state of the
     EEG may hold a command back, but never counts toward one.
@@ -82,8 +83,10 @@ class SelfPaced:
             weighed.append(Evidence(evidence.targets, margin))
         self._steps += 1
         decisions = [evidence.decision(self._start_s + elapsed_s) for evidence in weighed]
-        best = min(decisions, key=lambda decision: decision.rest_probability)
-        self._ended = best.rest_probability <= 0.5 and max(best.probabilities) >= CONFIDENCE
+        best = max(decisions, key=lambda decision: max(decision.with_rest(0.5)[:-1]))
+        self._ended = (
+            best.rest_probability <= 0.5 and max(best.probabilities) >= _COMMAND_CONFIDENCE
+        )
         self.latest = best if self._ended else replace(best, target=None)
         if self._ended:
             self._on_command(best)

@@ -25,7 +25,9 @@ def cross_validate(model: Model, flicker: Flicker, window_s: float, last: int | 
         decoder = replace(model, trials=tuple(t for t in model.trials if t not in held)).decoder
         for trial in held:
             length = min(len(trial.window), round(window_s * trial.window.rate_hz))
-            evidence = decoder.evidence_alone(trial.window.part(0, length), flicker)
+            evidence = decoder.evidence_alone(
+                trial.window.part(0, length), flicker, decoder.background
+            )
             right += int(evidence.targets.argmax()) == trial.cued
     accuracy = right / max(1, len(tested))
     low, high = accuracy_interval(accuracy, len(tested))

@@ -6,23 +6,21 @@ import numpy as np
 
 from bci_online.arrays import BoolArray, FloatArray
 from bci_online.decoding.flicker import Flicker
+from bci_online.decoding.patterns import Patterns
 from bci_online.decoding.trials import HARMONICS, harmonics_hz, highest_hz
 from bci_online.features.entropy_drop import WhiteWindow
-from bci_online.features.whitening import ComplexArray
 
 _HARMONIC_WEIGHTS = np.array([1.0, 0.8, 0.35, 0.1])
 _NOTCHED_HZ = 1.5
-_PATTERN_VIEWS, _TEMPLATE_VIEWS = 15, 7
+_PATTERN_VIEWS, _TEMPLATE_VIEWS = 16, 7
 
 
 @dataclass(frozen=True)
 class Expected:
-    """What calibration predicts for one window, as its whitener sees it."""
+    """What is predicted for one window, as its whitener sees it."""
 
-    patterns: ComplexArray
-    reliability: FloatArray
-    own_share: FloatArray
-    cued_s: float
+    patterns: Patterns
+    cued_s: float  # zero where the patterns come from unlabelled EEG
     templates: FloatArray | None = None  # (targets, n, channels)
     template_s: float = 0.0  # of each target of this very flicker
 
@@ -54,20 +52,23 @@ def views(
     flanks = np.log(window.flank_power(hz[:, :2]) + 0.3) * heard[:, :2]
     columns = [*excess.T, free, _lead(free), _lead(excess[:, 0]), _lead(excess[:, 1]), *flanks.T]
     columns += [free - free.mean(), heard @ _HARMONIC_WEIGHTS]
-    columns += [np.exp(-0.5 * ((hz[:, 0] - 10) / 2) ** 2), np.log(hz[:, 0] / 15)]
     columns += [np.log(n / window.rate_hz), np.log(channels / 8), np.log(len(flicker) / 4)]
 
     drop = free
     if expected is None:
         columns += [0.0] * _PATTERN_VIEWS
     else:
-        found, power = window.pattern_match(hz, expected.patterns)
+        found, power = window.pattern_match(hz, expected.patterns.vectors)
         fixed = ((found * power / (1 + power) - np.log1p(power)).sum(axis=2) * heard).sum(axis=1)
         along = (found[..., 0] - 1) * heard
         loose = along @ _HARMONIC_WEIGHTS
         columns += [1.0, fixed, _lead(fixed), loose, _lead(loose), *along.T[:3]]
-        columns += [*(power[..., 0] * heard).T[:3], *expected.reliability.T[:2]]
-        columns += [expected.own_share[:, 0], np.log1p(expected.cued_s)]
+        columns += [*(power[..., 0] * heard).T[:3], *expected.patterns.reliability.T[:2]]
+        columns += [
+            expected.patterns.own_share[:, 0],
+            np.log1p(expected.cued_s),
+            expected.cued_s > 0,
+        ]
         drop = 0.5 * free + fixed
 
     if expected is None or expected.templates is None:
@@ -81,7 +82,12 @@ def views(
     features = np.empty((len(flicker), len(columns) + 2))
     for at, column in enumerate([*columns, drop, _lead(drop)]):
         features[:, at] = column
-    return Views(2 * np.arcsinh(features / 2), drop)
+    return Views(compressed(features), drop)
+
+
+def compressed(values: FloatArray) -> FloatArray:
+    """Unchanged near zero and logarithmic far from it."""
+    return 2 * np.arcsinh(values / 2)
 
 
 def _lead(scores: FloatArray) -> FloatArray:

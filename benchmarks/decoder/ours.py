@@ -1,41 +1,53 @@
-"""This project's decoder on one fold, through the path that a live stream takes."""
+"""This project's decoder, through the path that a live stream takes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 
 from bci_online.decoding.cues import cues, flicker_of
-from bci_online.decoding.decoder import is_rest
 from bci_online.decoding.offline import Task
-from benchmarks.decoder.protocols import Fold, Row, recording
+from bci_online.jobs import each
+from benchmarks.decoder.protocols import Fold, Row, folds, recording
 
 
 @dataclass(frozen=True)
 class Answer:
-    """Whether a window was decoded rightly, and how likely its target was said to be."""
+    """Whether a window was decoded rightly, and how likely the answer was said to be."""
 
+    group: str
     right: bool
     probability: float
 
 
-def answers(fold: Fold, rows: Sequence[Row]) -> dict[Row, list[Answer]]:
-    """Every window's answer, for each row."""
-    found: dict[Row, list[Answer]] = {row: [] for row in rows}
+Answers = dict[Row, list[Answer]]
+
+
+def answers(fold: Fold, rows: Sequence[Row]) -> Answers:
+    """Every window's answer in one fold."""
+    found: Answers = {row: [] for row in rows}
     source, targets = recording(fold.tested), fold.targets
     flicker, offsets_s = flicker_of(targets), {row: fold.offsets_s(row.window_s) for row in rows}
     for per_target in {row.per_target for row in rows}:
         task = Task(targets, model=fold.model(per_target))
-        decoder = task.decoder_for(source)
-        for cue in cues(source, targets, decoder, print):
-            for row in rows:
-                if row.per_target != per_target or (cue.target is None and not row.rest):
-                    continue
-                for offset_s in offsets_s[row]:
-                    made = decoder.decide(
-                        cue.onset_s, flicker, window_s=row.window_s, offset_s=offset_s
+        decoder, own = task.decoder_for(source), [r for r in rows if r.per_target == per_target]
+        for cue in cues(source, targets, decoder, lambda _: None):
+            for row in own if cue.target is not None else [row for row in own if row.rest]:
+                decide = partial(decoder.decide, cue.onset_s, flicker, window_s=row.window_s)
+                for made in filter(None, (decide(offset_s=at_s) for at_s in offsets_s[row])):
+                    odds = made.with_rest(task.rest_share * row.rest)
+                    wanted = len(flicker) if cue.target is None else cue.target
+                    found[row].append(
+                        Answer(fold.group, odds.index(max(odds)) == wanted, max(odds))
                     )
-                    if made:
-                        target = (
-                            None if row.rest and is_rest(made, task.rest_share) else made.target
-                        )
-                        found[row].append(Answer(target == cue.target, max(made.probabilities)))
+    return found
+
+
+def pooled(rows: Sequence[Row], work: Callable[..., Answers] = answers) -> Answers:
+    """The answers of every fold."""
+    found: Answers = {row: [] for row in rows}
+    for dataset in dict.fromkeys(row.dataset for row in rows):
+        own = [row for row in rows if row.dataset == dataset]
+        for fold, row in product(each(partial(work, rows=own), folds(dataset)), own):
+            found[row] += fold[row]
     return found

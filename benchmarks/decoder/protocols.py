@@ -1,7 +1,7 @@
 """Which recordings train and which test, for each row of the tables."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
@@ -59,11 +59,13 @@ class Fold:
         if per_target == 0:
             return None
         model = offline.train([(p.name, _collected(p)) for p in self.others], self.targets, "dbn")
-        cued = [trial.cued for trial in model.trials]
-        kept = [
-            t for i, t in enumerate(model.trials) if cued[:i].count(t.cued) < (per_target or 999)
-        ]
-        return replace(model, trials=tuple(kept))
+        kept = first_of_each([trial.cued for trial in model.trials], per_target)
+        return replace(model, trials=tuple(model.trials[i] for i in kept))
+
+
+def first_of_each(labels: list[int | None], most: int | None) -> list[int]:
+    """The positions of the first so many of each label."""
+    return [i for i, label in enumerate(labels) if not most or labels[:i].count(label) < most]
 
 
 def folds(dataset: str) -> Iterator[Fold]:
@@ -87,3 +89,10 @@ def recording(path: Path) -> Recording:
 @cache
 def _collected(path: Path) -> Model:
     return offline.collect(recording(path), load_targets(path.with_name("targets.toml")))
+
+
+def print_table(rows: Iterable[list[str]]) -> None:
+    """Markdown, a row at a time. The first row is the header."""
+    for number, cells in enumerate(rows):
+        print(f"| {' | '.join(cells)} |" + f"\n|{'---|' * len(cells)}" * (number == 0), flush=True)
+    print()
