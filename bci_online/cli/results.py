@@ -75,7 +75,7 @@ def export(
     from bci_online.jobs import workers
     from bci_online.session.export.bundle import write_export
 
-    with workers(jobs):
+    with workers(jobs), stderr.status("Working"):
         files = write_export(loaded, out, kinds, microvolts_per_unit=gain, notify=stderr.print)
     folders = {kind: str(out / kind) for kind in FORMATS if kind in kinds}
     virtual = any(session.virtual for session in loaded)

@@ -212,6 +212,16 @@ def test_the_eeg_is_never_all_in_memory(session, tmp_path):
     shutil.rmtree(tmp_path)
 
 
+def test_a_recording_cut_short_is_exported_with_a_word_on_what_is_missing(cli, session, tmp_path):
+    folder = shutil.copytree(session.folder, tmp_path / "copy")
+    os.truncate(folder / "streams-1.xdf", (folder / "streams-1.xdf").stat().st_size // 2)
+    os.truncate(folder / "streams-2.xdf", 0)
+    outcome = cli("export", folder, "--format", "fif", "--json")
+    assert len(outcome.json["files"]) == 1
+    assert outcome.err.count("It is cut short") == 2
+    assert "no EEG, and is left out" in outcome.err
+
+
 def test_the_command_never_overwrites_and_explains_each_refusal(cli, session, tmp_path):
     folder = shutil.copytree(session.folder, tmp_path / "copy")
     result = cli("export", folder, "--format", "CSV", "--json").json

@@ -67,7 +67,7 @@ def describe_dataset(runs: Sequence[Run], root: Path) -> None:
     """Say what the dataset is and who is in it, once its runs are written."""
     people = {run.subject: run.session for run in runs}
     lines = (
-        f"- sub-{label}: {session.opened.participant}{' (virtual: simulated EEG)' * session.virtual}"
+        f"- sub-{label}: {session.opened.participant}{' (simulated)' * session.virtual}"
         for label, session in people.items()
     )
     virtual = any(session.virtual for session in people.values())

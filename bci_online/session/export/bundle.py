@@ -13,7 +13,7 @@ from bci_online.jobs import each
 from bci_online.session.events import Part
 from bci_online.session.export import FORMATS, bids, eeg
 from bci_online.session.export.eeg import Run
-from bci_online.session.export.tables import Row, write_tables
+from bci_online.session.export.tables import write_tables
 from bci_online.session.folder import Session, is_taken
 
 
@@ -36,15 +36,16 @@ def write_export(
     ids = Counter(session.opened.participant for session in sessions)
     if twice := [name for name, count in ids.items() if count > 1]:
         raise UserError(f'Several sessions have the participant "{twice[0]}". Export them apart.')
-    runs = _runs(sessions, microvolts_per_unit) if {"bids", "fif"} & {*formats} else []
-    _check_room(runs, out, len({"bids", "fif"} & {*formats}))
+    copies = len({"bids", "fif"} & {*formats})
+    runs = _runs(sessions, microvolts_per_unit) if copies else []
+    _check_room(runs, out, copies)
     with tempfile.TemporaryDirectory(prefix=".new-", dir=out.parent) as name:
         scratch, draft = Path(name), Path(name, "export")
         for kind in {*formats}:
             (draft / kind).mkdir(parents=True)
         if "csv" in formats:
             write_tables(sessions, draft / "csv")
-        if {"bids", "fif"} & {*formats}:
+        if copies:
             _write_eeg(runs, scratch, draft, formats, notify)
         if out.is_dir():
             for made in draft.iterdir():
@@ -64,8 +65,11 @@ def _write_eeg(
     written, fif = [], draft / "fif" if "fif" in formats else None
     converted = each(partial(_convert, scratch, fif), runs)
     for number, run in enumerate(runs, 1):
-        notify(f"Exporting {run.session.folder / run.part.file} ({number} of {len(runs)})")
-        if (rows := next(converted)) is None:
+        notify(f"Exporting {run.source} ({number} of {len(runs)})")
+        rows, missing_s = next(converted)
+        if missing_s:
+            notify(f"  It is cut short: {missing_s:.1f} s of EEG and their events are missing.")
+        if rows is None:
             notify("  It holds no EEG, and is left out.")
             continue
         if "bids" in formats:
@@ -73,16 +77,16 @@ def _write_eeg(
         (scratch / f"{run.name}.eeg").unlink()
         written.append(run)
     if not written:
-        raise UserError("No EEG has been recorded yet. Use --format csv for the tables alone.")
+        raise UserError("There is no EEG to export. Use --format csv for the tables alone.")
     if "bids" in formats:
         bids.describe_dataset(written, draft / "bids")
 
 
-def _convert(scratch: Path, fif: Path | None, run: Run) -> list[Row] | None:
-    rows = eeg.stage(run, scratch)
-    if fif and rows is not None:
-        eeg.write_fif(run, eeg.staged(run, scratch), rows, fif)
-    return rows
+def _convert(scratch: Path, fif: Path | None, run: Run) -> eeg.Staged:
+    done = eeg.stage(run, scratch)
+    if fif and done.marks is not None:
+        eeg.write_fif(run, eeg.staged(run, scratch), done.marks, fif)
+    return done
 
 
 def _runs(sessions: Sequence[Session], microvolts_per_unit: float | None) -> list[Run]:
@@ -110,7 +114,7 @@ def _subjects(sessions: Sequence[Session]) -> list[str]:
 
 def _check_room(runs: list[Run], out: Path, copies: int) -> None:
     out.parent.mkdir(parents=True, exist_ok=True)
-    sizes = [(run.session.folder / run.part.file).stat().st_size for run in runs]
+    sizes = [run.source.stat().st_size for run in runs]
     needed, free = copies * sum(sizes) + max(sizes, default=0), shutil.disk_usage(out.parent).free
     if needed > free:
         raise UserError(

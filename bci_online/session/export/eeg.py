@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC
 from pathlib import Path
+from typing import NamedTuple
 
 import mne
 import numpy as np
 import pybv
 
 from bci_online.arrays import FloatArray
-from bci_online.session.events import Part
-from bci_online.session.export.marks import marks
+from bci_online.session.events import Part, facts
+from bci_online.session.export.marks import events_of, marks
 from bci_online.session.export.tables import Row, as_text
 from bci_online.session.export.timeline import Timeline
 from bci_online.session.folder import Session
@@ -40,18 +41,31 @@ class Run:
         return f"sub-{self.subject}_task-ssvep_run-{self.number:02}"
 
     @property
+    def source(self) -> Path:
+        return self.session.folder / self.part.file
+
+    @property
     def labels(self) -> list[str]:
         """The channels' labels, fit for a line of a header or a cell of a table."""
         return [as_text(" ".join(label.split())) for label in self.part.signal.labels]
 
 
-def stage(run: Run, folder: Path) -> list[Row] | None:
-    """Write the EEG in µV, and return its marks. None if the part has no samples."""
+class Staged(NamedTuple):
+    """``marks`` is None if there is no EEG. ``missing_s`` was logged but is not in the XDF file."""
+
+    marks: list[Row] | None
+    missing_s: float
+
+
+def stage(run: Run, folder: Path) -> Staged:
+    """Write the EEG in µV."""
     info, stamps_s = run.part.signal, array("d")
-    for chunk in part_chunks(run.session.folder, run.part):
+    for chunk in part_chunks(run.session.folder, run.part) if run.source.stat().st_size else ():
         stamps_s.frombytes(chunk.times_s.tobytes())
+    logged = [done.samples for done in map(facts, events_of(run.session, run.part)) if done]
+    missing_s = (max([len(stamps_s), *logged]) - len(stamps_s)) / info.rate_hz
     if len(stamps_s) < 2:
-        return None
+        return Staged(None, missing_s)
     timeline = Timeline.of(np.asarray(stamps_s), info.rate_hz)
     is_voltage = np.array(info.kinds) != "other"
     with warnings.catch_warnings(action="ignore"):  # of the unit "n/a"
@@ -68,7 +82,7 @@ def stage(run: Run, folder: Path) -> list[Row] | None:
     with (folder / f"{run.name}.eeg").open("wb") as file, np.errstate(over="ignore"):
         for samples in _filled(run, timeline):
             file.write((samples * gains).astype("<f4").tobytes())
-    return marks(run.session, run.part, timeline)
+    return Staged(marks(run.session, run.part, timeline), missing_s)
 
 
 def _filled(run: Run, timeline: Timeline) -> Iterator[FloatArray]:

@@ -52,7 +52,7 @@ def marks(session: Session, part: Part, timeline: Timeline) -> list[Row]:
 def _stretches(session: Session, part: Part) -> Iterator[Stretch]:
     scenes = {id(answer): scene for answer, scene in answers(session)}
     logged_s, closed = -float("inf"), False
-    for event in _events_of(session, part):
+    for event in events_of(session, part):
         logged_s = done.end_s if (done := facts(event)) else logged_s
         closed |= isinstance(event, Closed)
         if isinstance(event, Rest):
@@ -66,7 +66,8 @@ def _stretches(session: Session, part: Part) -> Iterator[Stretch]:
         yield "BAD_unlogged", logged_s, float("inf"), {}
 
 
-def _events_of(session: Session, part: Part) -> Iterator[Entry]:
+def events_of(session: Session, part: Part) -> Iterator[Entry]:
+    """The entries that were logged in a part."""
     inside = False
     for event in session.events:
         inside = event.file == part.file if isinstance(event, Part) else inside
