@@ -18,6 +18,7 @@ BLOCK_S = 2.0
 MOST_CHANNELS = 16
 _MOST_WEIGHTS = 200  # per output of the whitener
 _PRIOR_BLOCKS = 10.0  # what a calibration's background counts for
+_SAME_UNIT = 6.0  # a ratio of amplitudes
 # Ratios of power. A channel is left out if it is this far from the others, or from its own past.
 _FLAT, _LOUD = 1e-8, 1e3
 _FELL, _ROSE = 1e-2, 15.0
@@ -117,10 +118,15 @@ class Background:
         return tuple(healthy[alive & (ratio < _ROSE * typical)].tolist())
 
     def gain_from(self, level: float) -> float:
-        """The change of unit, a power of 1,000, that brings EEG of that level to this one."""
+        """The change of unit that brings EEG of that level to this one.
+
+        It is a power of 1,000 wherever ordinary changes in the EEG could explain the rest.
+        """
         if not level or not self.level:
             return 1.0
-        return 1000.0 ** round(np.log10(self.level / level) / 6)
+        measured = (self.level / level) ** 0.5
+        unit = 1000.0 ** round(np.log10(measured) / 3)
+        return unit if 1 / _SAME_UNIT < measured / unit < _SAME_UNIT else measured
 
     def whitener(self, channels: Channels) -> Whitener:
         """The whitener for some healthy channels."""

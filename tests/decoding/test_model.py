@@ -55,7 +55,7 @@ def test_a_pickle_is_not_loaded(tmp_path):
 
 
 def test_other_rates_and_channels_are_refused():
-    with pytest.raises(UserError, match="250 Hz.*500 Hz"):
+    with pytest.raises(UserError, match=r"250 Hz.*500 Hz"):
         decisions(take(1, rate_hz=500.0), model=model())
     with pytest.raises(UserError, match="E4, E5"):
         decisions(take(1, channels=4), model=model())
