@@ -48,7 +48,7 @@ def decode(
     context: typer.Context,
     targets: TargetsOption,
     files: Annotated[list[Path] | None, typer.Argument(help="Recordings.")] = None,
-    model: Annotated[Path | None, typer.Option(help="From train, or a session's.")] = None,
+    model: Annotated[Path | None, typer.Option(help="From train, or a session.")] = None,
     decoder: DecoderOption = None,
     window: WindowOption = None,
     confidence: ConfidenceOption = None,
@@ -80,6 +80,10 @@ def decode(
     from bci_online.decoding.offline import Task
     from bci_online.recordings.targets import load_targets
 
+    if model and model.is_dir():
+        from bci_online.session.folder import DECODER
+
+        model /= DECODER
     loaded = Model.load(model) if model else None
     task = Task(
         load_targets(targets), decoder and decoder.lower(), loaded, window, confidence, rest
@@ -160,14 +164,17 @@ def _live(
     wait_s: float,
     show: Callable[[str], Any],
 ) -> list["Decoded"]:
+    from threadpoolctl import threadpool_limits
+
     from bci_online.decoding.offline import decode
     from bci_online.streams.outlets import DECISIONS_NAME, DecisionOutlet
     from bci_online.streams.source import open_stream
 
     trials = []
-    if task.model:
-        task.model.decoder  # noqa: B018 - fitted now, so that the first decision does not wait
+    with threadpool_limits(1):  # as for files, so that every sum comes out the same
+        _ = task.model and task.model.decoder  # fitted now, so that no decision waits for it
     with (
+        threadpool_limits(1),
         DecisionOutlet((outlet or "").strip() or DECISIONS_NAME) as sender,
         open_stream(name, markers=markers, wait_s=wait_s, notify=stderr.print) as source,
         contextlib.suppress(KeyboardInterrupt),

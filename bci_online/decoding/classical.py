@@ -53,7 +53,7 @@ def orthonormal(columns: FloatArray) -> FloatArray:
 
 def cca(trial: FloatArray, bases: FloatArray) -> FloatArray:
     """The first canonical correlation with each target's ``orthonormal`` references."""
-    return np.linalg.svd(orthonormal(trial).T @ bases, compute_uv=False)[:, 0]
+    return np.asarray(np.linalg.svdvals(orthonormal(trial).T @ bases)[:, 0], float)
 
 
 def class_means(trials: FloatArray, labels: IntArray) -> FloatArray:

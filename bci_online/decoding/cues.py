@@ -19,7 +19,7 @@ _MOST_TEXTS = 1000  # kept for the message that no marker matches
 
 @dataclass(frozen=True)
 class Cue:
-    """A target's marker, or the rest marker with no ``target``. ``window_s`` of it has arrived."""
+    """A target's marker, or the rest marker with no ``target``. It is decoded on ``window_s``."""
 
     onset_s: float
     marker: str
@@ -42,10 +42,15 @@ def flicker_of(targets: TargetsFile) -> Flicker:
 
 
 def cues(
-    source: Source, targets: TargetsFile, decoder: OnlineDecoder, notify: Notify
+    source: Source,
+    targets: TargetsFile,
+    decoder: OnlineDecoder,
+    notify: Notify,
+    confidence: float | None = None,
 ) -> Iterator[Cue]:
     """Push a source into a decoder, and pause at each marker once the decoder's window is in.
 
+    With a ``confidence`` it pauses as soon as the decoder is that sure.
     What the decoder is told is the same whichever marker it was, so no label leaks.
     """
     flicker = flicker_of(targets)
@@ -54,11 +59,24 @@ def cues(
     others: Counter[str] = Counter()
     matched = found = 0
 
+    def is_clear(onset_s: float, recorded_s: float) -> bool:
+        sure = confidence and decoder.decide_when_sure(
+            onset_s, flicker, max_window_s=decoder.window_s, confidence=confidence
+        )
+        return sure.window_s <= recorded_s + 0.02 if sure else False
+
     def due(ended: bool) -> Iterator[Cue]:
         nonlocal found
-        while waiting and (ended or decoder.has_window(waiting[0].time_s)):
+        while waiting:
+            whole = ended or decoder.has_window(waiting[0].time_s)
+            if not whole and confidence is None:
+                return
+            window_s = decoder.recorded_s(waiting[0].time_s)
+            if window_s and is_clear(waiting[0].time_s, window_s):
+                window_s = decoder.window_s
+            elif not whole:
+                return
             marker = waiting.popleft()
-            window_s = decoder.recorded_s(marker.time_s)
             if window_s >= _LEAST_SHARE * decoder.window_s:
                 found += 1
                 index = targets.markers.index(marker.text)
@@ -75,7 +93,7 @@ def cues(
         elif item.text in others or len(others) < _MOST_TEXTS:
             others[item.text] += 1
         yield from due(ended=False)
-        if waiting:
+        if waiting and confidence is None:
             decoder.prepare(waiting[0].time_s, flicker)
     yield from due(ended=True)
     if not matched:

@@ -11,7 +11,7 @@ import copy
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -69,14 +69,11 @@ class BernoulliRBM(nn.Module):
     @torch.no_grad()
     def fit(self, visible: Tensor, rate: float, schedule: Schedule) -> list[float]:
         """CD-1 on rows of ``visible``. Returns each epoch's mean squared reconstruction error."""
-        optimiser = torch.optim.SGD(
-            [
-                {"params": [self.weight], "weight_decay": schedule.weight_decay},
-                {"params": [self.visible_bias, self.hidden_bias]},
-            ],
-            lr=rate,
-            momentum=schedule.momentum,
-        )
+        groups: list[dict[str, Any]] = [
+            {"params": [self.weight], "weight_decay": schedule.weight_decay},
+            {"params": [self.visible_bias, self.hidden_bias]},
+        ]
+        optimiser = torch.optim.SGD(groups, lr=rate, momentum=schedule.momentum)
         errors = []
         for _ in range(schedule.pretrain_epochs):
             error = 0.0

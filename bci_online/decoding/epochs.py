@@ -10,7 +10,7 @@ from bci_online.arrays import FloatArray
 from bci_online.decoding.front_end import band_filter
 from bci_online.decoding.trials import SHORTEST_WINDOW_S, Window, lead_samples
 from bci_online.errors import UserError
-from bci_online.streams.signal import SignalInfo
+from bci_online.streams.signal import Kind, SignalInfo
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Epoched:
                 raise UserError('The epochs have no channel of type "eeg". Set the channel types.')
             data = 1e6 * epochs.get_data(picks=list(labels), verbose=False)
             data[:, [label in info["bads"] for label in labels]] = 0  # so that they count as flat
-            return cls(data, _info(labels, info["sfreq"]), epochs.tmin, epochs.event_id)
+            return cls(data, eeg_info(labels, info["sfreq"]), epochs.tmin, epochs.event_id)
         if isinstance(epochs, list) and epochs and hasattr(epochs[0], "get_data"):
             parts = [cls.of(part, rate_hz, tmin_s) for part in epochs]  # as scikit-learn splits
             codes = {name: code for part in parts for name, code in part.event_id.items()}
@@ -44,7 +44,7 @@ class Epoched:
         if rate_hz is None:
             raise UserError("An array does not state its sampling rate. Give rate_hz.")
         labels = tuple(f"ch{number + 1}" for number in range(data.shape[1]))
-        return cls(data, _info(labels, rate_hz), tmin_s, {})
+        return cls(data, eeg_info(labels, rate_hz), tmin_s, {})
 
     def windows(
         self, columns: Sequence[int], mains_hz: float | None, start_s: float, stop_s: float | None
@@ -69,5 +69,7 @@ class Epoched:
         return [Window(one.copy(), rate_hz, first) for one in padded[first - zero :].swapaxes(0, 1)]
 
 
-def _info(labels: tuple[str, ...], rate_hz: float) -> SignalInfo:
-    return SignalInfo("the epochs", float(rate_hz), labels, ("eeg",) * len(labels), 1.0)
+def eeg_info(labels: tuple[str, ...], rate_hz: float) -> SignalInfo:
+    """Channels that are all EEG, in µV."""
+    kinds: list[Kind] = ["eeg"] * len(labels)
+    return SignalInfo("the EEG", float(rate_hz), labels, tuple(kinds), 1.0)

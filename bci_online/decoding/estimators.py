@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from bci_online.arrays import FloatArray
 from bci_online.decoding import alternatives
+from bci_online.decoding.background import Background
 from bci_online.decoding.cues import flicker_of
 from bci_online.decoding.epochs import Epoched
 from bci_online.decoding.front_end import decoded_columns, require_rate
@@ -36,6 +37,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):
     """
 
     name: ClassVar[str]
+    background_: Background | None
 
     def __init__(
         self,

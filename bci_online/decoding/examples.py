@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bci_online.decoding.decoder import Decoder
+from bci_online.decoding.epochs import eeg_info
 from bci_online.decoding.flicker import Flicker
 from bci_online.decoding.front_end import FrontEnd
 from bci_online.decoding.synthetic import (
@@ -17,7 +18,7 @@ from bci_online.decoding.synthetic import (
 )
 from bci_online.decoding.trials import Trial
 from bci_online.decoding.views import Views
-from bci_online.streams.signal import Chunk, SignalInfo
+from bci_online.streams.signal import Chunk
 
 _START_S = 0.14
 _GAP_S = 0.6
@@ -55,7 +56,7 @@ def session_examples(seed: tuple[int, ...]) -> Iterator[tuple[Views, int | None]
         for flicker, tested in {(trial.flicker, trial.tested) for trial in plan}
     }
 
-    info = SignalInfo("synthetic", rate_hz, ("",) * channels, ("eeg",) * channels, 1.0)
+    info = eeg_info(("",) * channels, rate_hz)
     front, decoder = FrontEnd(info, info.eeg, mains_hz), Decoder(mains_hz=mains_hz)
     learnt: list[Trial] = []
     for trial, onset, end in zip(plan, onsets.tolist(), onsets[1:].tolist(), strict=False):

@@ -23,6 +23,7 @@ from bci_online.features.filters import decimation
 
 FORMAT, VERSION = "bci-online SSVEP model", 1
 MOST_VALUES = 200_000_000  # samples × channels
+_TRIALS_TO_CHOOSE_BY = 200
 _RATE_TOLERANCE = 0.002
 
 
@@ -93,7 +94,7 @@ class Model:
             )
         trials, labels = in_one_unit(trials), first.labels
         if len(labels) > MOST_CHANNELS and trials:
-            useful = background_of(trials).useful
+            useful = background_of(trials[:: 1 + len(trials) // _TRIALS_TO_CHOOSE_BY]).useful
             trials, labels = [t.on(useful) for t in trials], tuple(labels[c] for c in useful)
         return replace(first, name=name, labels=labels, trials=tuple(trials))
 

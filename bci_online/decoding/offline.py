@@ -116,7 +116,7 @@ def decode(source: Source, task: Task, notify: Notify = lambda _: None) -> Itera
     """A decision for each target or rest marker, as soon as its window has arrived."""
     decoder, flicker, markers = task.decoder_for(source), flicker_of(task.targets), task.answers
     rest_share, silent, count = task.rest_share, 0, 0
-    for cue in cues(source, task.targets, decoder, notify):
+    for cue in cues(source, task.targets, decoder, notify, task.confidence):
         if task.confidence is None:
             decision = decoder.decide(cue.onset_s, flicker, window_s=cue.window_s)
         else:

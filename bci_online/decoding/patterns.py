@@ -84,7 +84,8 @@ class PatternModel:
         near = np.exp(-0.5 * (np.log(wanted_hz[..., None] / seen_hz) / _NEAR_RATIO) ** 2)
         pooled = own + (_NEAR_WEIGHT * near + _FAR_WEIGHT) * np.clip(excess, 0.1, 2.0)
         pooled *= (seen_hz < highest_hz(self._whitener.rate_hz)) + 1e-9
-        root = adjoint(np.linalg.inv(np.linalg.cholesky(np.tensordot(pooled, noise, 1))))
+        lower = np.linalg.cholesky(np.tensordot(pooled, noise, 1))
+        root = adjoint(np.asarray(np.linalg.inv(lower), complex))
         values, vectors = np.linalg.eigh(adjoint(root) @ np.tensordot(pooled, signal, 1) @ root)
         vectors = root @ vectors[..., ::-1][..., :_RANK]
         ratio = channels * (pooled**2 @ squares) / (pooled @ samples) ** 2

@@ -46,7 +46,7 @@ def _wander(rng: Random, n: int, step: float, columns: int = 1) -> FloatArray:
 
 
 def _complex(rng: Random, *shape: int) -> ComplexArray:
-    return (rng.normal(size=shape) + 1j * rng.normal(size=shape)) / 2**0.5
+    return np.asarray(rng.normal(size=shape) + 1j * rng.normal(size=shape), complex) / 2**0.5
 
 
 def background_eeg(rng: Random, n: int, channels: int, rate_hz: float) -> FloatArray:

@@ -13,11 +13,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft, linalg
 
-from bci_online.arrays import FloatArray
+from bci_online.arrays import FloatArray, IntArray
 from bci_online.decoding.bases import GROUPS, Group, basis, drives
 from bci_online.decoding.flicker import Flicker
 from bci_online.decoding.trials import harmonics_hz, highest_hz
-from bci_online.features.entropy_drop import squared
 from bci_online.features.whitening import ComplexArray, Whitener
 
 LOCKED_S = 8.0  # later, a dropped frame or a slightly wrong refresh rate has moved the phase
@@ -160,12 +159,12 @@ class TemplateModel:
             samples = (together @ sums.samples)[:, None, None]
             total = np.tensordot(together, left - sums.samples[:, None, None] * amplitudes, 1)
             independent = ((samples.ravel() > 0) / together.sum(axis=1)).sum()
-            excess = squared(total).sum(axis=0) - (1 + independent**-0.5) * samples.sum()
+            excess = (np.abs(total) ** 2).sum(axis=0) - (1 + independent**-0.5) * samples.sum()
             variance = np.maximum(excess, 0) / (samples**2).sum()
             amplitudes += total * variance / (1 + samples * variance)
         return amplitudes @ self._rotation.T
 
-    def _waves(self, flicker: Flicker, samples: FloatArray, targets: list[int]) -> ComplexArray:
+    def _waves(self, flicker: Flicker, samples: IntArray, targets: list[int]) -> ComplexArray:
         """(targets, harmonics, samples), and zero beyond the band."""
         hz = harmonics_hz(flicker)[targets, :, None]
         phases = np.radians(flicker.phases_deg)[targets, None, None]

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from bci_online.decoding.cues import flicker_of
 from bci_online.decoding.evaluation import Score
-from bci_online.decoding.offline import Task, decode
+from bci_online.decoding.offline import Decoded, Task, decode
 from bci_online.features.rates import accuracy_interval, itr_bits_per_min
 from bci_online.jobs import each, workers
 from benchmarks.decoder import ablation, ours, paced, theirs
@@ -55,7 +55,7 @@ def stopping() -> Iterator[list[str]]:
     for dataset in ("openvep", "kalunga"):
         models = {fold: fold.model(None) for fold in folds(dataset)}
         for confidence in (None, 0.9, 0.7):
-            trials = []
+            trials: list[Decoded] = []
             for fold, model in models.items():
                 task = Task(fold.targets, model=model, confidence=confidence, rest=False)
                 trials += decode(recording(fold.tested), task)

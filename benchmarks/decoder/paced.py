@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, field, replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -84,8 +85,8 @@ def kalunga(fold: Fold, per_target: int | None) -> Tally:
 class Chair:
     """A virtual participant in front of a decoder, on a virtual clock."""
 
-    def __init__(self, seed: int, **amplifier: float) -> None:
-        self.person = VirtualPerson(seed, **amplifier)  # type: ignore[arg-type]
+    def __init__(self, seed: int, **amplifier: Any) -> None:
+        self.person = VirtualPerson(seed, **amplifier)
         self.decoder = OnlineDecoder(self.person.info, mains_hz=50.0)
         self._count = 0
         self.advance(30)
@@ -109,7 +110,8 @@ class Chair:
 
     def show(self, scene: Scene, cue: int | None, seconds: float) -> float:
         """Start flicker, at which the person looks if there is a cue. Returns its onset."""
-        marker = {"event": "flicker", "labels": [], "cue": cue, "block": 0, "planned_s": seconds}
+        marker: dict[str, Any] = {"event": "flicker", "labels": [], "cue": cue, "block": 0}
+        marker["planned_s"] = seconds
         marker |= {"frequencies_hz": scene.frequencies_hz, "phases_deg": scene.phases_deg}
         self.person.see(Report(self.now_s, marker | {"interface": asdict(scene.interface)}))
         return self.now_s

@@ -122,7 +122,7 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     while requests.peek(1):  # type: ignore[attr-defined]
         setup, arrays = receive(requests)
         start_s = time.perf_counter()
-        labels, scores = [], []
+        labels = scores = np.empty(0)
         if name := setup.get("name"):
             peer = Riemann(setup) if name == "riemann" else Toolbox(name, setup)
             peer.fit(arrays["trials"], arrays["labels"])

@@ -50,7 +50,7 @@ class Peer:
     """One fitted decoder at a time. Trials are unfiltered, and (trials, channels, samples)."""
 
     def __init__(self) -> None:
-        command = [_python(), "-I", peer_worker.__file__]
+        command = [str(_python()), "-I", peer_worker.__file__]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
     def __enter__(self) -> Self:

@@ -8,8 +8,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from bci_online.decoding.cues import flicker_of
+from bci_online.decoding.epochs import eeg_info
 from bci_online.decoding.offline import Task, decode
-from bci_online.streams.signal import Chunk, Marker, SignalInfo
+from bci_online.streams.signal import Chunk, Marker
 from benchmarks.decoder import theirs
 from benchmarks.decoder.peers import Peer
 from benchmarks.decoder.protocols import Fold, Row, folds, print_table, recording
@@ -61,7 +62,7 @@ def decisions() -> Iterator[list[str]]:
 class _Noise:
     """64 unnamed channels at 1 kHz, with a marker every five seconds."""
 
-    info = SignalInfo("noise", 1000.0, tuple(f"E{n}" for n in range(64)), ("eeg",) * 64, 1.0)
+    info = eeg_info(tuple(f"E{n}" for n in range(64)), 1000.0)
 
     def __init__(self, minutes: int, marker: str) -> None:
         self._minutes, self._marker = minutes, marker

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -140,6 +141,16 @@ def test_dynamic_stopping_is_quicker_for_a_clearer_response():
         return np.mean([t.window_s for t in decisions(take(1, gain=gain), confidence=0.95)])
 
     assert mean_s(1.0) < 0.6 < mean_s(0.1) <= 1.5
+
+
+def test_a_sure_decision_comes_out_before_its_whole_window_is_in():
+    source, fed = replace(take(1, gain=1.0), chunk=10), []
+    watched = SimpleNamespace(
+        info=source.info, feed=lambda: (fed.append(item) or item for item in source.feed())
+    )
+    first = next(offline.decode(watched, offline.Task(TARGETS, confidence=0.9)))
+    assert first.window_s < 1
+    assert fed[-1].times_s[-1] < first.onset_s + 0.14 + first.window_s + 0.05
 
 
 def test_trials_without_their_eeg_are_left_out_with_a_note():
