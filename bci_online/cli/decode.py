@@ -1,6 +1,7 @@
 """The ``decode`` command, and what it shares with the commands that train."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -21,6 +22,12 @@ if TYPE_CHECKING:
     from bci_online.decoding.offline import Decoded, Task
 
 app = typer.Typer()
+
+_PATIENCE_S = 45
+_NO_TRIAL_YET = (
+    "No trial has come yet. If one has been shown, check the targets file's markers, and name "
+    "the marker stream with --markers."
+)
 
 Item = TypeVar("Item")
 TargetsOption = Annotated[
@@ -180,10 +187,16 @@ def _live(
         contextlib.suppress(KeyboardInterrupt),
     ):
         stderr.print(f'Decoding "{name}" until it ends. Ctrl-C stops.')
-        for trial in decode(source, task, stderr.print):
-            sender.send(asdict(trial))
-            trials.append(trial)
-            show(_line(trial, task))
+        hint = threading.Timer(_PATIENCE_S, stderr.print, [_NO_TRIAL_YET])
+        hint.start()
+        try:
+            for trial in decode(source, task, stderr.print):
+                sender.send(asdict(trial))
+                hint.cancel()
+                trials.append(trial)
+                show(_line(trial, task))
+        finally:
+            hint.cancel()
     return trials
 
 
