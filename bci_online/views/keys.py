@@ -43,7 +43,7 @@ def listen(controls: Controls, say: Say) -> Iterator[None]:
     if sys.stdin is None or _in_background(sys.stdin):
         yield
     elif sys.stdin.isatty() and sys.stderr.isatty():
-        say(f"{HELP} Then Enter. Escape stops at once.")
+        say(f"{HELP}\nType one and press Enter. Escape stops at once.")
         with _prompt(lambda line: obey(line, controls, say)):
             yield
     else:

@@ -33,6 +33,8 @@ def sheet(width_in: float, height_in: float) -> Figure:
 def resized(figure: Figure, row_in: float) -> Figure:
     """A figure of the search, at the size and with the lettering of the others."""
     figure.set_size_inches(WIDE_IN, row_in * -(-len(figure.axes) // 5))
+    for line in figure.axes[0].lines:
+        line.set_in_layout(False)  # an empty one would claim room at the figure's corner
     for legend in figure.legends:
         for text in legend.get_texts():
             text.set_fontsize("medium")

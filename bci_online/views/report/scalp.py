@@ -63,7 +63,7 @@ def _head(axes: Axes, positions: FloatArray, values: FloatArray, colours: Scalar
         edges = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2)
         mesh.set_mask(edges.max(axis=1) > _LONGEST_EDGE)
         levels = np.linspace(colours.norm.vmin or 0, colours.norm.vmax or 1, 15)
-        axes.tricontourf(mesh, values, levels, **style)
+        axes.tricontourf(mesh, values, levels, **style).set(edgecolor="face", linewidth=0.3)
     size = 46 if len(x) <= 32 else 10
     axes.scatter(x, y, size, values, edgecolors="black", linewidths=0.5, **style)
     reach = max(1.16, 0.06 + np.abs(positions).max())

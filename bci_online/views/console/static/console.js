@@ -94,7 +94,8 @@ function showEvidence({ frequencies_hz, probabilities, current, text }) {
     const belief = probabilities[target];
     value.textContent = belief === undefined ? "" : percent(belief);
     well.firstChild.style.height = percent(belief ?? 0);
-    label.textContent = name(target);
+    const crowded = bars.length > 6 && !current?.labels.length && target % Math.ceil(bars.length / 6);
+    label.textContent = crowded ? "" : name(target);
   });
   const best = probabilities.indexOf(Math.max(...probabilities));
   const verdict = best < 0 ? "waiting for flicker" : `most for ${name(best)}`;
