@@ -13,7 +13,6 @@ from calibration.region import Region
 
 _RIVALS = 47  # the choices most able to overtake the present best
 _OUTCOMES = 5  # imagined scores per candidate
-_OPTIMISM = 0.65  # imagining a little less noise values questions that take two blocks to settle
 
 
 class KnowledgeGradient(AcquisitionFunction):
@@ -32,17 +31,17 @@ class KnowledgeGradient(AcquisitionFunction):
         # The last column of ones gives each weighted mean its denominator in the same product.
         self._leads = torch.cat([rivals, torch.ones(len(lead), 1)], dim=1)
         peak = model.draws.peak.clip(*np.quantile(model.draws.peak, [0.03, 0.97]).tolist())
-        noise = _OPTIMISM * model.next_noise()
+        noise = model.next_noise()
         self._gain = torch.from_numpy(peak / noise)
         self._offset = torch.from_numpy(model.draws.offset / noise)
         self._jitter = torch.from_numpy(
             np.random.default_rng(0).standard_normal(len(peak), np.float32)
         )
 
-    @t_batch_mode_transform(expected_q=1)
+    @t_batch_mode_transform(expected_q=1)  # type: ignore[arg-type]
     def forward(self, X: torch.Tensor) -> torch.Tensor:
         """(candidates, 1, factors) rows to (candidates,) gains, as shares of the peak."""
-        expected = self._offset + self._gain * self.model.posterior(X).values[..., 0, 0]
+        expected = self._offset + self._gain * self.model(X)[..., 0, 0]
         ranked = np.sort((expected + self._jitter).numpy(), axis=-1)
         picks = ((np.arange(_OUTCOMES) + 0.5) / _OUTCOMES * ranked.shape[-1]).astype(int)
         misfit = torch.from_numpy(ranked[:, picks])[..., None] - expected.contiguous()[:, None]

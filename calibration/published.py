@@ -30,7 +30,7 @@ _FENCE = 6.0  # scores are clipped this many units from their origin, for the sa
 
 def _most_likely(squared_distances: Array, y: Array) -> tuple[float, float, float]:
     """l, σ₀² and the noise variance of highest marginal likelihood, on a grid that cannot fail."""
-    fits = []
+    fits: list[tuple[float, float, float, float]] = []
     for length in _LENGTHS:
         eigenvalues, vectors = np.linalg.eigh(np.exp(-squared_distances / (2 * length**2)))
         spectrum = eigenvalues.clip(0) + _NOISE_RATIOS[:, None]

@@ -38,7 +38,7 @@ class Region:
     def near(self, rows: Array, centres: Array) -> Mask:
         if not len(centres):
             return np.zeros(len(rows), bool)
-        return (self._distances(rows, centres) <= VETO_RADIUS).any(1)
+        return self._distances(rows, centres).min(1) <= VETO_RADIUS
 
     @cached_property
     def pool(self) -> Array:

@@ -7,7 +7,7 @@ from calibration.numerics import Array, Rng
 
 FEATURES = 96
 SPREADS = np.array([0.03, 0.07, 0.15, 0.3], np.float32)  # its sd, as a share of the response
-SPREAD_ODDS = np.array([0.45, 0.28, 0.16, 0.11], np.float32)
+SPREAD_ODDS = np.array([0.35, 0.27, 0.22, 0.16], np.float32)
 _WARP_STRENGTH = 0.5  # the full warp would leave no resolution where a prior is wrong
 
 
