@@ -2,8 +2,10 @@
 
 import contextlib
 import os
+import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -103,3 +105,20 @@ def logged(folder: Path, text: str) -> int:
     """How often some text is in a session's log so far."""
     log = folder / "events.jsonl"
     return log.read_bytes().count(text.encode()) if log.exists() else 0
+
+
+def measured(*arguments: object) -> tuple[float, float]:
+    """The seconds and the peak memory in MB of a Python process with these arguments, on Linux."""
+    start_s, peak_mb = time.perf_counter(), 0.0
+    with tempfile.TemporaryFile("w+") as said:
+        process = subprocess.Popen([sys.executable, *map(str, arguments)], stdout=said, stderr=said)
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text()
+            peak_mb = max(
+                [peak_mb, *(int(kb) / 1e3 for kb in re.findall(r"VmHWM:\s+(\d+)", status))]
+            )
+            time.sleep(0.01)
+        if process.returncode:
+            said.seek(0)
+            raise RuntimeError(said.read())
+    return time.perf_counter() - start_s, peak_mb

@@ -1,5 +1,6 @@
 """The ``bci-online`` command."""
 
+import io
 import sys
 
 import typer
@@ -34,8 +35,10 @@ app.add_typer(state.app, name="state")
 
 def main() -> None:
     """Run a command, and end a user's mistake with its message alone."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows may lack "°" or a label
+        sys.stdout.reconfigure(errors="replace")
     try:
-        app()
+        app(prog_name="bci-online")
     except (UserError, CalibrationError, StimulusError, OSError) as error:
         stderr.print(f"Error: {error}", style="red")
         sys.exit(1)

@@ -41,6 +41,8 @@ def play(
     from bci_online.recordings import player, reader
 
     recording = reader.read(file, stream=eeg)
+    for note in recording.notes:
+        stderr.print(note)
     name = file.stem if name is None else name
     player.play(recording, name, speed=speed, wait_s=wait, notify=stderr.print)
     stderr.print("The recording has ended.")

@@ -92,7 +92,7 @@ class AmplifierTable(Table):
     unit: Annotated[str, AfterValidator(_voltage)] | None = None
     rate_hz: float | None = Field(None, ge=100, le=MAX_RATE_HZ)
     photodiode: str | None = None
-    silence_s: float = Field(1.0, ge=0.2, le=5)
+    silence_s: float = Field(1.0, ge=0.5, le=5)
     wait_s: float = Field(600.0, ge=0)
 
 

@@ -13,7 +13,7 @@ from bci_online.streams.network import local_clock
 from bci_online.streams.signal import Chunk
 from bci_online.streams.sync import ClockSync
 
-_DRAIN_EVERY_S, _PROMPT_S = 0.05, 0.002
+_BATCH_S, _BACKSTOP_S, _PROMPT_S = 0.04, 0.25, 0.002
 _RECONNECT_AFTER_S = 8.0
 
 
@@ -30,16 +30,16 @@ class Tap(Protocol):
 class Reader:
     """Gives a stream's samples on this machine's clock. Use it as a context manager.
 
-    A thread collects samples in batches, which is cheap. A consumer waiting in ``take`` reads
-    the inlet itself, so it gets a sample the moment it arrives. With ``live=True`` the reader
-    waits for a lost stream to return, and keeps checking its clock; otherwise a loss is the end.
+    ``take`` reads the inlet in batches, which is cheap, or waits and gets a sample the moment it
+    arrives. While nobody takes, a thread does the reading. With ``live=True`` the reader waits
+    for a lost stream to return, and keeps checking its clock; otherwise a loss is the end.
     """
 
     def __init__(self, inlet: Inlet, *, live: bool, tap: Tap | None = None) -> None:
         self.sync = ClockSync(watch=live)
         self._inlet, self._live, self._tap = inlet, live, tap
         self._lost = False
-        self._heard_s = self._connected_s = time.monotonic()
+        self._heard_s = self._asked_s = self._connected_s = time.monotonic()
         self._chunks: deque[Chunk] = deque()
         self._error: Exception | None = None
         self._lock, self._closing = threading.Lock(), threading.Event()
@@ -69,7 +69,7 @@ class Reader:
         """The next chunk, waiting up to ``wait_s``. Raises whatever stopped the thread."""
         if self._error:
             raise self._error
-        if wait_s and not self._chunks:
+        if not self._chunks and (wait_s or time.monotonic() > self._asked_s + _BATCH_S):
             if self._lost:
                 time.sleep(wait_s)
             with self._lock:
@@ -78,6 +78,7 @@ class Reader:
         return self._chunks.popleft() if self._chunks else None
 
     def _pull(self, wait_s: float) -> bool:
+        self._asked_s = time.monotonic()
         try:
             chunk = None if self._lost else self._inlet.pull(wait_s)
         except StreamLostError:
@@ -95,9 +96,11 @@ class Reader:
         return len(chunk.times_s) >= 256
 
     def _run(self) -> None:
+        usual_s = _BACKSTOP_S if self._live else _BATCH_S  # a recording may be played at speed
         try:
-            while not self._closing.wait(_PROMPT_S if self.sync.needs_arrivals else _DRAIN_EVERY_S):
-                if self._lock.acquire(blocking=False):  # else a consumer is reading
+            while not self._closing.wait(_PROMPT_S if self.sync.needs_arrivals else usual_s):
+                due = self.sync.needs_arrivals or time.monotonic() > self._asked_s + 2 * _BATCH_S
+                if due and self._lock.acquire(blocking=False):  # else a consumer is reading
                     try:
                         while self._pull(0.0) and not self._closing.is_set():
                             pass

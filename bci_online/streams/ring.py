@@ -26,7 +26,7 @@ class RingBuffer:
         self.latest_s = -np.inf
         self._history = round(_HISTORY_S * rate_hz)
         self._size = round(seconds * rate_hz) + self._history
-        self._samples = np.empty((self._size, channels))
+        self._samples = np.full((self._size, channels), np.nan)  # which claims the memory now
         self._stamps = np.empty(self._size)
 
     def append(self, samples: FloatArray, times_s: FloatArray) -> None:
