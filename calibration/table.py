@@ -95,7 +95,7 @@ class ResultsTable:
         """
         if absent := [n for n in (*self.space.names, "score") if n not in self and n not in usual]:
             remedy = "" if absent == ["score"] else f", or hold it with --factor {absent[0]}=VALUE"
-            found = ", ".join(heading.strip() for heading in self._headings)
+            found = ", ".join(filter(None, map(str.strip, self._headings)))
             raise CalibrationError(
                 f"It has no column for {', '.join(absent)} (found: {found}). Add one{remedy}."
             )

@@ -174,26 +174,35 @@ def _cells(path: Path) -> list["Row"]:
             f"{path} is in a format that cannot be read. Save it as CSV UTF-8 or .xlsx."
         )
     workbook = path.suffix.lower() == ".xlsx" and path.is_file()
-    found = list(islice(_first_sheet(path) if workbook else rows(path), MAX_ROWS + 1))
+    found = list(islice(_results_sheet(path) if workbook else rows(path), MAX_ROWS + 1))
     if len(found) > MAX_ROWS:
         raise UserError(f"{path} has over {MAX_ROWS} rows. Give one row per block.")
     return found
 
 
-def _first_sheet(path: Path) -> list["Row"]:
+def _results_sheet(path: Path) -> list["Row"]:
+    """The first sheet with a score column."""
     from openpyxl import load_workbook
+
+    from calibration.table import column_name
 
     try:
         with path.open("rb") as file:
-            sheet = load_workbook(file, read_only=True, data_only=True).worksheets[0]
-            values = list(sheet.iter_rows(max_row=2 * MAX_ROWS, max_col=200, values_only=True))
+            sheets = load_workbook(file, read_only=True, data_only=True).worksheets
+            for sheet in sheets:
+                values = sheet.iter_rows(max_row=2 * MAX_ROWS, max_col=200, values_only=True)
+                found = [
+                    (line, ["" if value is None else str(value) for value in row])
+                    for line, row in enumerate(values, 1)
+                    if any(value is not None for value in row)
+                ]
+                if any(column_name(cell, ["score"]) for _, row in found[:60] for cell in row):
+                    if len(sheets) > 1:
+                        stderr.print(f"Reading the sheet {sheet.title!r}.")
+                    return found
     except (BadZipFile, KeyError):
         raise UserError(f"{path} is not an Excel workbook. Save it again, or as CSV.") from None
-    return [
-        (line, ["" if value is None else str(value) for value in row])
-        for line, row in enumerate(values, 1)
-        if any(value is not None for value in row)
-    ]
+    raise UserError(f"No sheet of {path} has a column named score. Add one.")
 
 
 def _read(path: Path, space: Space) -> tuple[Space, list["Result"]]:

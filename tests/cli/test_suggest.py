@@ -71,8 +71,10 @@ def test_tables_as_people_save_them(suggest, saved):
 
 def test_a_workbook(cli, suggest, tmp_path):
     book = Workbook()
+    book.active.append(["Notes on pilot 3"])
+    sheet = book.create_sheet("Results")
     for row in csv.reader(io.StringIO(TABLE)):
-        book.active.append([cell if cell[0].isalpha() else float(cell) for cell in row])
+        sheet.append([cell if cell[0].isalpha() else float(cell) for cell in row])
     book.save(tmp_path / "results.xlsx")
     assert cli("suggest", tmp_path / "results.xlsx", "--json").json == suggest(TABLE, "--json").json
 
