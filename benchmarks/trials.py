@@ -24,6 +24,7 @@ class Trials:
     rate_hz: int
     targets: int
     seconds: int = 2
+    seed: int = 0
 
     @property
     def scene(self) -> Scene:
@@ -62,4 +63,4 @@ class Trials:
         return path
 
     def _person(self) -> VirtualPerson:
-        return VirtualPerson(0, channels=self.channels, rate_hz=self.rate_hz, name="Trials")
+        return VirtualPerson(self.seed, channels=self.channels, rate_hz=self.rate_hz, name="Trials")

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from bci_online.recordings.xdf_writer import signal_header
 from bci_online.session.demo import SPELLING, simulate_session
@@ -16,7 +15,7 @@ from bci_online.session.recorder import Recorder
 from bci_online.session.runner import Operator
 from bci_online.session.study_file import demo_study
 from bci_online.streams.signal import Chunk, SignalInfo
-from benchmarks.lab import running
+from benchmarks.lab import measured
 
 CAP = SignalInfo("EEG", 1000, tuple(f"E{n}" for n in range(1, 65)), ("eeg",) * 64, 1.0)
 
@@ -38,15 +37,8 @@ def lengthened(session: Session, folder: Path, minutes: int) -> Path:
 
 def command(*arguments: object) -> tuple[float, str]:
     """A command's seconds, and its largest resident memory."""
-    start_s, peak = time.perf_counter(), 0
-    with running(*arguments) as process:
-        watched = psutil.Process(process.pid)
-        while process.poll() is None:
-            peak = max(peak, watched.memory_info().rss)
-            time.sleep(0.01)
-        if process.returncode:
-            raise SystemExit(process.communicate()[1])
-    return time.perf_counter() - start_s, f"{peak / 1e6:.0f} MB"
+    seconds, peak_mb = measured("-m", "bci_online", *arguments)
+    return seconds, f"{peak_mb:.0f} MB"
 
 
 def rows(folder: Path) -> Iterator[tuple[str, float, str]]:
@@ -59,7 +51,6 @@ def rows(folder: Path) -> Iterator[tuple[str, float, str]]:
     start_s = time.perf_counter()
     write_report([session] * 20, folder / "group.html")
     yield "A group report on 20 copies of it", time.perf_counter() - start_s, "–"
-    yield "`report` as a command", *command("report", session.folder)
     for minutes in (12, 120):
         long = lengthened(session, folder / f"long-{minutes}", minutes)
         yield f"`export`, {minutes} min of 64 channels at 1 kHz", *command("export", long)

@@ -76,7 +76,8 @@ def test_every_command_line_parses():
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!http)([^)]+)\)", page.read_text(encoding="utf-8")):
         name, _, anchor = target.partition("#")
-        assert (path := page.parent / name if name else page).exists(), target
+        path = page.parent / name if name else page
+        assert path.exists(), target
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text(encoding="utf-8"))
             slugs = [re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings]

@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
+from typing import TextIO
 
 from bci_online.errors import UserError
 
 HEAD_ROWS = 60
+_LONGEST_LINE = 1_000_000
 Row = tuple[int, list[str]]
 _ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A")
 
@@ -19,11 +21,11 @@ def rows(path: Path) -> Iterator[Row]:
         raise UserError(f"There is no file {path}. Check the path.")
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
-            head = [line for line in islice(file, HEAD_ROWS) if line.strip()]
+            head = [line for line in islice(_lines(file), HEAD_ROWS) if line.strip()]
             if any("\0" in line for line in head):
                 raise UnicodeError
             file.seek(0)
-            reader = csv.reader(file, delimiter=_separator(head), skipinitialspace=True)
+            reader = csv.reader(_lines(file), delimiter=_separator(head), skipinitialspace=True)
             for cells in reader:
                 if any(map(str.strip, cells)):
                     yield reader.line_num, cells
@@ -44,6 +46,15 @@ def number(cell: str) -> float | None:
 def is_comment(cells: list[str]) -> bool:
     """Whether a row begins with % or #, other than in a spreadsheet's error such as #REF!."""
     return cells[0].startswith(("%", "#")) and not _ERROR.fullmatch(cells[0].strip())
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    while line := file.readline(_LONGEST_LINE):
+        if len(line) == _LONGEST_LINE:
+            raise UserError(
+                f"{file.name} has a line of over 1 MB, so it is no table. Check the path."
+            )
+        yield line
 
 
 def _separator(lines: list[str]) -> str:

@@ -19,6 +19,7 @@ from bci_online.session.study import Study
 from bci_online.tomlfile import load_toml
 
 STUDY, LOG, DECODER, STATE_MODEL = "study.toml", "events.jsonl", "decoder.npz", "state-model.npz"
+MAX_LOG_BYTES = 200_000_000
 E = TypeVar("E", bound=Entry)
 
 
@@ -59,6 +60,10 @@ def load_session(folder: Path | str) -> Session:
     folder = Path(folder)
     if not (folder / LOG).is_file():
         raise UserError(f"{folder} is not a session folder: it has no {LOG}. Check the path.")
+    if (folder / LOG).stat().st_size > MAX_LOG_BYTES:
+        raise UserError(
+            f"{folder / LOG} is over 200 MB, more than any session logs. Check the path."
+        )
     lines = (folder / LOG).read_bytes().split(b"\n")[:-1]
     events: list[Entry] = []
     for number, line in enumerate(lines, 1):

@@ -7,6 +7,7 @@ from pathlib import Path
 from bci_online.errors import UserError
 from bci_online.session.study import Study
 from bci_online.tomlfile import load_toml, parse_toml
+from stimuli import Limits
 
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
 _STUDY = """\
@@ -58,12 +59,9 @@ def demo_study(blocks: int | None = None, *, window: bool = False) -> StudyFile:
     """The default study; in a window, where it takes real time, a shorter one."""
     blocks = (3 if window else 15) if blocks is None else blocks
     text = _STUDY.format(blocks=blocks) + _IN_REAL_TIME * window
-    needed_s = (blocks + 12) * 32
-    if needed_s > 1200:
-        text += (
-            f"\n[limits]\nmax_total_s = {needed_s}  # raised for a virtual participant alone\n"
-            * (not window)
-        )
+    needed_s = (blocks + 12) * 32  # with the confirmation, calibration and some repeats
+    if needed_s > Limits.max_total_s and not window:
+        text += f"\n[limits]\nmax_total_s = {needed_s}  # raised for a virtual participant alone\n"
     study = parse_toml(text, Study, "The demo's study")
     return StudyFile(study, text.encode(), Path(study.data_folder), None)
 

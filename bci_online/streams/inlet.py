@@ -8,7 +8,7 @@ import numpy as np
 from bci_online.errors import UserError
 from bci_online.streams.discovery import Found
 from bci_online.streams.network import lsl
-from bci_online.streams.signal import Chunk, Marker
+from bci_online.streams.signal import Chunk, Marker, check_size
 
 _CONNECT_S = 5.0
 _BUFFER_S = 360
@@ -23,6 +23,7 @@ class Inlet:
     """Timestamps come as sent. Recovery and dejittering are off, because both hide gaps."""
 
     def __init__(self, stream: Found) -> None:
+        check_size(stream.name, stream.channels, stream.rate_hz)
         self.stream = stream
         self._correction_s = 0.0
         values_per_s = max(stream.rate_hz, 100) * stream.channels

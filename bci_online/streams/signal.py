@@ -11,6 +11,17 @@ Kind = Literal["eeg", "eog", "other"]
 
 MAX_CHANNELS = 512
 MAX_RATE_HZ = 32_000
+MAX_VALUES_PER_S = 5_000_000
+
+
+def check_size(name: str, channels: int, rate_hz: float) -> None:
+    """Refuse EEG that is past the limits."""
+    if channels > MAX_CHANNELS or rate_hz > MAX_RATE_HZ or channels * rate_hz > MAX_VALUES_PER_S:
+        raise UserError(
+            f'"{name}" has {channels} channels at {rate_hz:g} Hz; the limits are {MAX_CHANNELS} '
+            f"channels and {MAX_RATE_HZ} Hz, and {MAX_VALUES_PER_S:,} values a second in all. "
+            "Reduce them at the source."
+        )
 
 
 @dataclass(frozen=True)
@@ -24,11 +35,7 @@ class SignalInfo:
     microvolts_per_unit: float | None
 
     def __post_init__(self) -> None:
-        if len(self.labels) > MAX_CHANNELS or self.rate_hz > MAX_RATE_HZ:
-            raise UserError(
-                f'"{self.name}" has {len(self.labels)} channels at {self.rate_hz:g} Hz; the limits '
-                f"are {MAX_CHANNELS} channels and {MAX_RATE_HZ} Hz. Reduce them at the source."
-            )
+        check_size(self.name, len(self.labels), self.rate_hz)
 
     @property
     def eeg(self) -> list[int]:
