@@ -69,7 +69,8 @@ class Bench:
     def rest(self, *offered: Action) -> Rest:
         """The rest before a block, which is longer if the participant seems to need it."""
         study, state = self.study, self.study.state
-        self.observer.status("Rest")
+        rated = study.search.comfort_floor and "comfort" in offered
+        self.observer.status("Rest: ask for a comfort rating, from 1 to 7" if rated else "Rest")
         shortest_s = min(_SHORTEST_REST_S, study.protocol.rest_s)
         pause = Break(study.text.rest, shortest_s, study.protocol.rest_s, offered=offered)
         rest = self._rest("rest", pause)

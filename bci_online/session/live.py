@@ -9,7 +9,7 @@ from pathlib import Path
 from bci_online.errors import UserError
 from bci_online.session import runner
 from bci_online.session.checks import checked_rig, failures
-from bci_online.session.events import Check, Confirmation, Opened, Part, Screening
+from bci_online.session.events import Calibration, Check, Confirmation, Opened, Part, Screening
 from bci_online.session.folder import (
     STATE_MODEL,
     EventLog,
@@ -103,10 +103,13 @@ def use(
 ) -> str | None:
     """Free use of a finished session's interface and decoder."""
     session = load_session(folder)
-    study, confirmation = session.study, session.last(Confirmation)
-    if not session.finished or confirmation is None:
+    study = session.study
+    confirmation, calibration = session.last(Confirmation), session.last(Calibration)
+    if calibration is None or confirmation is None:
         raise UserError(f"{folder} has not reached its end. Finish it with `run --resume` first.")
     request.plan(study, session.all(Part)[0].display, confirmation)  # refuses before any wait
+    if not calibration.go:
+        desk.notify("This session's calibration was a no-go, so selections may be slow or wrong.")
     amplifier = study.amplifier.model_copy(update={} if stream is None else {"stream": stream})
     display = study.display.model_copy(update={} if screen is None else {"screen": screen})
     rig = study.model_copy(update={"amplifier": amplifier, "display": display})
