@@ -20,7 +20,9 @@ from bci_online.arrays import FloatArray, IntArray
 from bci_online.decoding.flicker import Flicker
 from benchmarks.decoder import peer_worker
 
-PACKAGES = ("SSVEPAnalysisToolbox==0.0.5", "pyriemann==0.7")  # the newest that install together
+PACKAGES = ("SSVEPAnalysisToolbox==0.0.5", "pyriemann==0.7")  # the newest that run together
+# The toolbox's own pin picks NumPy 1.23.0, which has no wheel and would be built without a BLAS.
+_NEEDS = "numpy==1.23.5 scipy==1.13.0 scikit-learn==1.3.0 matplotlib==3.8.0 py7zr pooch tqdm mat73"
 _HOME = Path(sys.prefix) / "peers"
 
 
@@ -41,7 +43,8 @@ def _python() -> Path:
             raise SystemExit("SSVEPAnalysisToolbox pins NumPy 1.23, so run this under Python 3.11.")
         print(f"Installing {' and '.join(PACKAGES)} in {_HOME}", file=sys.stderr)
         venv.create(_HOME, with_pip=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", *PACKAGES], check=True)
+        for arguments in (_NEEDS.split(), ["--no-deps", *PACKAGES]):
+            subprocess.run([python, "-m", "pip", "install", "-q", *arguments], check=True)
         done.touch()
     return python
 
@@ -51,7 +54,10 @@ class Peer:
 
     def __init__(self) -> None:
         command = [str(_python()), "-I", peer_worker.__file__]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        one_thread = os.environ | {"OPENBLAS_NUM_THREADS": "1"}  # as ours is run
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=one_thread
+        )
 
     def __enter__(self) -> Self:
         return self

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import signal
 
 from bci_online.arrays import FloatArray, IntArray
 from bci_online.decoding.cues import flicker_of
 from bci_online.decoding.front_end import decoded_columns
+from bci_online.recordings.targets import load_targets
 from benchmarks.decoder.peers import Peer
 from benchmarks.decoder.protocols import Fold, Row, first_of_each, folds, recording
 
@@ -83,7 +85,13 @@ def windows(fold: Fold, path: Path, row: Row) -> tuple[FloatArray, IntArray]:
 
 @cache
 def _samples(path: Path) -> tuple[FloatArray, FloatArray]:
+    """The whole run cleaned with zero phase, as offline studies do. It looks a little ahead."""
     source = recording(path)
     eeg = np.vstack([chunk.samples for chunk in source.blocks()])[:, decoded_columns(source.info)]
     times_s = np.concatenate([chunk.times_s for chunk in source.blocks()])
-    return eeg * (source.info.microvolts_per_unit or 1), times_s
+    rate_hz, mains_hz = source.info.rate_hz, load_targets(path.with_name("targets.toml")).mains_hz
+    notches = [signal.tf2sos(*signal.iirnotch(k * (mains_hz or 50), 15, rate_hz)) for k in (1, 2)]
+    sections = np.vstack([*notches, signal.butter(4, [5, 90], "band", fs=rate_hz, output="sos")])
+    return signal.sosfiltfilt(sections, eeg, axis=0) * (
+        source.info.microvolts_per_unit or 1
+    ), times_s
