@@ -129,6 +129,15 @@ class Cube:
     def random(self, count: int, rng: Rng) -> Array:
         return self.from_quantiles(rng.random((count, len(self.factors))))
 
+    def random_warped(self, count: int, rng: Rng) -> Array:
+        """Rows that are uniform on the warped space, which is to say drawn from the priors."""
+        rows, ends = self.random(count, rng), self.warp(self.from_quantiles(np.array([[0], [1]])))
+        for axis, factor in enumerate(self.factors):
+            if isinstance(factor, Continuous):
+                warped = rng.uniform(ends[0, axis], ends[1, axis], count)
+                rows[:, axis] = np.interp(warped, _cdf_table(factor), _FINE)
+        return self.snap(rows)
+
     def from_quantiles(self, quantiles: Array) -> Array:
         """Rows at these shares of the way through each factor's range or levels."""
         along = (self._least + quantiles * (self._most - self._least) - self._low) / self._span

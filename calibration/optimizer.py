@@ -127,7 +127,8 @@ class Optimizer:
         elif self.method in ("latin", "orthogonal"):
             row = self._region.nearest(self._design.row(len(self._history), self._scores))
         elif self.method == "random" or len(self._scores) < RANDOM_BLOCKS:
-            rows = self._cube.random(200, rng)
+            draw = self._cube.random_warped if self.method == "published" else self._cube.random
+            rows = draw(200, rng)
             row = self._region.nearest(rows[self._region.best(rows, np.zeros(len(rows))) or 0])
         else:
             near = self._cube.jitter(rng.choice(self._scores.rows, 300), 0.15, rng)

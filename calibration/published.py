@@ -3,7 +3,8 @@
     k(x, x') = σ₀² ∏ₐ exp(−(Φₐ(xₐ) − Φₐ(x'ₐ))² / 2l²)
 
 Φₐ is the CDF of factor a's prior, and each level of a choice has a space of its own. The paper has
-no noise term; without one l collapses on noisy scores, so one is fitted along with l and σ₀.
+no noise term; without one l collapses on noisy scores, so one is fitted along with l and σ₀. Nor
+does it say how its five random blocks are drawn; here they are uniform on the warped space.
 """
 
 import botorch

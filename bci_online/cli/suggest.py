@@ -191,7 +191,7 @@ def _results_sheet(path: Path) -> list["Row"]:
             sheets = load_workbook(file, read_only=True, data_only=True).worksheets
             for sheet in sheets:
                 values = sheet.iter_rows(max_row=2 * MAX_ROWS, max_col=200, values_only=True)
-                found = [
+                found: list[Row] = [
                     (line, ["" if value is None else str(value) for value in row])
                     for line, row in enumerate(values, 1)
                     if any(value is not None for value in row)

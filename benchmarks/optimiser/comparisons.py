@@ -18,7 +18,7 @@ from benchmarks.optimiser.runs import (
 )
 from calibration.plots import panels
 
-# Each peer's title, and the most people it is run on: the five take about 20 minutes.
+# Each peer's title, and the most people it is run on: the five take about 16 minutes of CPU.
 PEERS = {
     "botorch-pibo": ("BoTorch with πBO", 60),
     "botorch": ("Stock BoTorch", 30),
@@ -29,12 +29,13 @@ PEERS = {
 # Each arm's title and its settings; the two-stage budgets are the paper's.
 ARMS = {
     "published": ("Published (warped GP)", {"budget": 32}),
+    "published uniform-start": ("Warped GP, uniform start", {"budget": 32}),
     "unwarped": ("Unwarped GP", {"budget": 32}),
     "latin two-stage": ("Latin hypercube, two stages", {"budget": 25, "two_stage": True}),
     "orthogonal two-stage": ("Orthogonal array, two stages", {"budget": 32, "two_stage": True}),
     "random": ("Random search", {"budget": 32}),
 }
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#666666")
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#666666", "#56B4E9")
 _GOOD = 0.9
 Curves = Mapping[str, np.ndarray]
 
@@ -103,7 +104,7 @@ def paper(people: int, images: Path) -> None:
             title: column(search(name, population, settings["budget"], people, **settings))
             for name, (title, settings) in ARMS.items()
         }
-        _, warped, unwarped, latin, orthogonal, _ = curves.values()
+        _, published, kernel_only, unwarped, latin, orthogonal, _ = curves.values()
         levels = (unwarped[:, 17].mean(), latin[:, -1].mean(), orthogonal[:, -1].mean())
         rows = [
             [title, *_at(shares, (15, 25, 32)), *(blocks_to(level, shares) for level in levels)]
@@ -112,7 +113,16 @@ def paper(people: int, images: Path) -> None:
         header = ["Method", "15", "25", "32", "Blocks to match unwarped at 18"]
         header += ["Latin at 25", "Orthogonal at 32"]
         print_table(f"The paper's comparison: {TITLES[population].lower()}", header, rows)
-        print(f"\nWarped minus unwarped at 15 blocks: {with_error((warped - unwarped)[:, 14])}")
+        for title, warped in (("Published", published), ("Uniform start", kernel_only)):
+            print(
+                f"\n{title} minus unwarped at 15 blocks: {with_error((warped - unwarped)[:, 14])}"
+            )
         _draw(panel, curves, f"{TITLES[population]} (simulated)")
-    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    figure.legend(
+        *axes[0].get_legend_handles_labels(),
+        loc="outside lower center",
+        ncols=4,
+        frameon=False,
+        fontsize=9,
+    )
     _save(figure, axes, images / "optimiser-paper.png")

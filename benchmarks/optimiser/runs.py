@@ -18,6 +18,7 @@ from benchmarks.optimiser.people import Person, person
 from calibration import Optimizer, ssvep_space
 from calibration.cube import Cube
 from calibration.numerics import one_thread
+from calibration.published import RANDOM_BLOCKS
 
 RESULTS = Path(__file__).parents[1] / "results" / "optimiser"
 CHECKED_AT = (5, 10, 15, 25)
@@ -78,8 +79,10 @@ def search(name: str, population: str, blocks: int, people: int, **settings: Any
             optimizer = PEERS[name](seed)
         else:
             optimizer = Optimizer(ssvep_space(), seed=seed, method=name.split()[0], **settings)
+        uniform = Optimizer(ssvep_space(), seed=seed, method="random", budget=RANDOM_BLOCKS)
+        first = uniform.design() if name.endswith("uniform-start") else []
         for block in range(blocks):
-            point = optimizer.ask()
+            point = first[block] if block < len(first) else optimizer.ask()
             optimizer.tell(point, someone.score(point, block))
             record["shares"].append(someone.share(optimizer.recommend()))
             if name == "tuning" and block + 1 in CHECKED_AT:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import norm, truncnorm
 
-from calibration import Continuous, Normal, ssvep_space
+from calibration import Continuous, Normal, Optimizer, ssvep_space
 from calibration.cube import Cube, prior_cdf
 from calibration.published import MARGIN, PublishedModel
 from calibration.scores import Scores
@@ -50,3 +50,12 @@ def test_posterior_and_expected_improvement_follow_the_equations(searched, warpe
 def test_five_random_blocks_come_first(search, people):
     one, other = (search(someone, 6, method="published").history for someone in people[:2])
     assert [a.point == b.point for a, b in zip(one, other, strict=True)] == [True] * 5 + [False]
+
+
+def test_only_the_published_start_follows_the_priors():
+    def mean_colour(method):
+        firsts = [Optimizer(ssvep_space(), seed=seed, method=method).ask() for seed in range(100)]
+        return np.mean([point["colour"] for point in firsts])
+
+    assert mean_colour("published") == pytest.approx(truncnorm.mean(-255 / 90, 0, 255, 90), abs=15)
+    assert mean_colour("unwarped") == pytest.approx(127.5, abs=20)
