@@ -100,7 +100,7 @@ class Riemann:
             )
             for hz in centres_hz
         ]
-        tangent = TSclassifier("logeuclid", clf=LogisticRegression(max_iter=300))
+        tangent = TSclassifier(clf=LogisticRegression(max_iter=300))
         self.model = make_pipeline(Covariances("oas"), tangent if setup["tangent"] else MDM())
 
     def bands(self, trials: Array) -> Array:
