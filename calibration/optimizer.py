@@ -220,8 +220,8 @@ class Optimizer:
             return best
         rows = contenders(self.model, self._region, best, rng)
         chance = self._comfortable(rows)
+        choices = rows[chance >= min(0.5, chance[0])]
         rows = rows[chance >= min(_WORTH_TRYING, chance[0])]
-        choices = rows[self._comfortable(rows) >= min(0.5, chance[0])]
         # A block that gave no score may be tried again, but not for ever.
         failures = sum((self._region.near(rows, row[None]) for row in self._cube.rows(missing)), 0)
         rows = rows[np.broadcast_to(failures <= max(1, np.min(failures)), len(rows))]
