@@ -74,6 +74,7 @@ class ComfortModel:
         return (LOWEST + HIGHEST) / 2 + self._y @ solved, np.sqrt(variance)
 
     def chance_above(self, rows: Array, floor: float) -> Array:
-        """Ratings are whole numbers, so one that equals the floor leaves a little room."""
+        """For someone who never rates above the floor, a rating at the floor has to be enough."""
         mean, sd = self.predict(rows)
-        return ndtr((mean - floor + 0.15) / sd)
+        room = 0.3 if self._y.max() + (LOWEST + HIGHEST) / 2 <= floor else 0
+        return ndtr((mean - floor + room) / sd)

@@ -220,6 +220,7 @@ def comfort(people: int, images: Path) -> None:
     records, rows = cached("conditions", people, "rated-{}", _rated), []
     for title in records[0]:
         true = column(records, title)
-        rows.append([title, with_error(true), f"{(true.round() >= _COMFORT_FLOOR).mean():.0%}"])
-    header = ["Search", "True comfort of the recommendation", "Rounds to the floor or above"]
+        above = (f"{(true >= _COMFORT_FLOOR - slack).mean():.0%}" for slack in (0, 0.5))
+        rows.append([title, with_error(true), *above])
+    header = ["Search", "True comfort of the recommendation", "Meets the floor", "Or nearly (0.5)"]
     print_table(f"A comfort floor of {_COMFORT_FLOOR}, after {BLOCKS} blocks", header, rows)
