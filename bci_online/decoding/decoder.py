@@ -22,6 +22,7 @@ from bci_online.features.entropy_drop import WhiteWindow
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
 _REFIT_GROWTH = 1.6  # everything is refitted when the trials have grown by this factor
+_KEPT_TRIALS = 320  # more than the default limit on flicker allows
 _DROP_WEIGHT = 0.35
 _NO_SIGNAL_LOG_ODDS = -30.0
 
@@ -70,7 +71,7 @@ class Decoder:
         self.background: Background | None = None
         self._rest: RestModel | None = None
         self._means: dict[Flicker, alternatives.MeanTrials] = {}
-        self._refitted_at = 0
+        self._until_refit = 0.0
         self._patterns = lru_cache(maxsize=2)(_whiten_patterns)
         self._templates = lru_cache(maxsize=8)(_whiten_templates)
 
@@ -83,12 +84,16 @@ class Decoder:
             self._average(flicker)
 
     def add(self, trial: Trial) -> None:
-        """Learn from one more trial."""
+        """Learn from one more trial. In a very long session it takes the place of the oldest."""
         if not trial.window.roughness.any():
             return
+        if len(self.trials) >= _KEPT_TRIALS:
+            oldest = self.trials.pop(0)
+            self._means.pop(oldest.flicker, None)
+            self._average(oldest.flicker)
         self.trials.append(trial)
-        grown = len(self.trials) >= _REFIT_GROWTH * self._refitted_at
-        if grown or (self.person and not self.person.can_add(trial)):
+        self._until_refit -= 1
+        if self._until_refit <= 0 or (self.person and not self.person.can_add(trial)):
             self._refit()
         elif self.person:
             self.person.add(trial)
@@ -169,7 +174,7 @@ class Decoder:
         return background.working(background.useful, roughness), None
 
     def _refit(self) -> None:
-        self._refitted_at = len(self.trials)
+        self._until_refit = (_REFIT_GROWTH - 1) * len(self.trials) - 1e-9
         self.background = self.person = self._rest = None
         self._forget()
         if not self.trials or not (background := background_of(self.trials)).useful:

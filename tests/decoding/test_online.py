@@ -42,6 +42,13 @@ def test_cued_trials_improve_later_decisions():
     assert learnt > 1.1 * plain
 
 
+def test_a_long_session_keeps_only_its_latest_trials(monkeypatch):
+    every = session(take(1), name="tdca")[0].model.trials
+    monkeypatch.setattr("bci_online.decoding.decoder._KEPT_TRIALS", 5)
+    kept = session(take(1), name="tdca")[0].model.trials
+    assert [trial.cued for trial in kept] == [trial.cued for trial in every[-5:]]
+
+
 @pytest.mark.parametrize(("gain", "go"), [(0.5, True), (0.0, False)])
 @pytest.mark.parametrize("name", ["dbn", "tdca"])
 def test_calibration_ends_in_a_verdict(gain, go, name):
