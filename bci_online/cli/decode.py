@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 from rich.progress import track
 
-from bci_online.cli.output import JsonFlag, LabNetworkFlag, print_json, stderr, stdout
-from bci_online.cli.recordings import EegOption
-from bci_online.cli.state_scores import JobsOption, use_workers
+from bci_online.cli.options import EegOption, JobsOption, JsonFlag, LabNetworkFlag, use_workers
+from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.decoding.flicker import DECODERS
 from bci_online.errors import UserError
+from bci_online.files import refuse_existing
 
 if TYPE_CHECKING:
     from bci_online.decoding.evaluation import Score
@@ -128,13 +128,6 @@ def check_reporting(gaze_shift_s: float, plot: Path | None) -> None:
         if plot.suffix.lower() not in (".png", ".pdf", ".svg"):
             raise UserError(f"--plot is {plot}. Give a name that ends in .png, .pdf or .svg.")
         refuse_existing(plot)
-
-
-def refuse_existing(path: Path) -> None:
-    """Check an output's path before the work that fills it."""
-    from bci_online.decoding.states.model import refuse_existing
-
-    refuse_existing(path)
 
 
 def over_files(

@@ -8,18 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.table import Table
 
-from bci_online.cli.output import JsonFlag, print_json, stderr, stdout
+from bci_online.cli.options import EegOption, JsonFlag
+from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.errors import UserError
+from bci_online.files import refuse_existing
 
 if TYPE_CHECKING:
     from bci_online.recordings.recording import Contents
 
 app = typer.Typer()
 
-EegOption = Annotated[
-    str | None,
-    typer.Option("--eeg", metavar="NAME", help="The EEG stream, where a file has several."),
-]
 _SHOWN = 40
 
 
@@ -35,8 +33,8 @@ def inspect(
     """Show what is in a recording: streams, channels, markers and faults."""
     from bci_online.recordings.reader import contents
 
-    if draft and draft.exists():
-        raise UserError(f"{draft} exists and is never overwritten. Give a new name.")
+    if draft:
+        refuse_existing(draft)
     with stderr.status("Reading"):
         found = contents(file, stream=eeg)
     if eeg and found.problem:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bci_online.cli.output import JsonFlag, print_json, stderr, stdout
+from bci_online.cli.options import JobsOption, JsonFlag
+from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.errors import UserError
 
 if TYPE_CHECKING:
@@ -56,7 +57,7 @@ def export(
     unit: Annotated[
         str | None, typer.Option(metavar="uV|mV|V|nV", help="If the stream stated none.")
     ] = None,
-    jobs: Annotated[int, typer.Option(help="Recordings at once; -1 is one per core.")] = 1,
+    jobs: JobsOption = 1,
     as_json: JsonFlag = False,
 ) -> None:
     """Write sessions as BIDS, FIF with annotations, and tidy CSV of trials and blocks."""

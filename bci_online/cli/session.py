@@ -5,8 +5,10 @@ from typing import Annotated
 
 import typer
 
-from bci_online.cli.output import JsonFlag, print_json, stderr, stdout
+from bci_online.cli.options import JsonFlag
+from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.errors import UserError
+from bci_online.files import refuse_existing
 
 app = typer.Typer()
 
@@ -26,9 +28,8 @@ def init(study: StudyArgument = Path("study.toml")) -> None:
     """Write a commented study file."""
     from bci_online.session.study import TEMPLATE
 
-    if study.exists():
-        raise UserError(f"{study} already exists and is not overwritten. Give another name.")
     study.parent.mkdir(parents=True, exist_ok=True)
+    refuse_existing(study)
     study.write_bytes(TEMPLATE.read_bytes())
     stdout.print(f"Wrote {study}. Fill in [display] and mains_hz, then: bci-online check {study}")
 

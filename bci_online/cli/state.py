@@ -9,21 +9,27 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bci_online.cli import state_scores
-from bci_online.cli.output import JsonFlag, LabNetworkFlag, print_json, stderr, stdout
-from bci_online.cli.recordings import EegOption
+from bci_online.cli.options import (
+    EegOption,
+    JobsOption,
+    JsonFlag,
+    LabNetworkFlag,
+    SeedOption,
+    use_workers,
+)
+from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.cli.state_scores import (
     CapOption,
     FeatureOption,
-    JobsOption,
     KeepFlag,
     LabelsArgument,
     NormaliseFlag,
-    SeedOption,
     SmoothingOption,
     UnitOption,
 )
 from bci_online.decoding.states.names import Feature, Kind, Smoothing
 from bci_online.errors import UserError
+from bci_online.files import refuse_existing, save_arrays
 
 if TYPE_CHECKING:
     from bci_online.decoding.states.live import Estimate
@@ -46,7 +52,6 @@ def features(
 ) -> None:
     """Write DE, PSD, DASM, RASM and DCAU for each second of a recording."""
     from bci_online.decoding.states.arrays import feature_arrays
-    from bci_online.decoding.states.model import refuse_existing, save_arrays
     from bci_online.decoding.states.windows import all_windows
 
     refuse_existing(out)
@@ -92,7 +97,6 @@ def train(
     """Fit a state model to labelled recordings."""
     from bci_online.decoding.states import caps, dataset
     from bci_online.decoding.states.method import Method
-    from bci_online.decoding.states.model import refuse_existing
     from bci_online.decoding.states.training import Trainer
 
     refuse_existing(out)
@@ -100,7 +104,7 @@ def train(
         refuse_existing(maps)
         if classifier == Kind.KNN or maps.suffix.lower() not in _PICTURES or maps == out:
             raise UserError("--maps needs its own .png, .pdf or .svg, and any classifier but knn.")
-    state_scores.use_workers(context, jobs, None)
+    use_workers(context, jobs, None)
     examples = state_scores.load(labels, unit, eeg, keep_artefacts, feature)
     with stderr.status("Training"):
         if cap:

@@ -8,8 +8,15 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.table import Table
 
-from bci_online.cli.output import JsonFlag, print_json, stderr, stdout
-from bci_online.cli.recordings import EegOption
+from bci_online.cli.options import (
+    EegOption,
+    JobsOption,
+    JsonFlag,
+    SchedulerOption,
+    SeedOption,
+    use_workers,
+)
+from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.decoding.states.names import Feature, Kind, Smoothing
 
 if TYPE_CHECKING:
@@ -29,13 +36,8 @@ CapOption = Annotated[
     str | None, typer.Option(help="paper4, paper6, paper9, paper12, bestN, or a list: T7,T8.")
 ]
 UnitOption = Annotated[str | None, typer.Option(help="uV, mV or V, in place of the stated unit.")]
-SeedOption = Annotated[int, typer.Option(min=0, max=2**32)]
 FoldsOption = Annotated[
     int | None, typer.Option(min=2, help="Test several groups at a time, in this many folds.")
-]
-JobsOption = Annotated[int, typer.Option(help="Processes to use; -1 for one per core.")]
-SchedulerOption = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Work on this Dask scheduler's cluster.")
 ]
 KindsOption = Annotated[
     list[Kind] | None,
@@ -189,13 +191,6 @@ def seed(
     for name, result in models.items():
         stdout.print(f"{name:<9} {result['accuracy']:.2%}, SD {result['sd']:.2%}")
     stdout.print(f"Accuracy over {len(files)} recordings. {' '.join(notes)}")
-
-
-def use_workers(context: typer.Context, jobs: int, scheduler: str | None) -> None:
-    """Spread files and folds over these workers until the command ends."""
-    from bci_online.jobs import workers
-
-    context.with_resource(workers(jobs, scheduler))
 
 
 def load(

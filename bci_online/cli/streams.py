@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from bci_online.cli.output import JsonFlag, LabNetworkFlag, print_json, stderr, stdout
+from bci_online.cli.options import EegOption, JsonFlag, LabNetworkFlag
+from bci_online.cli.output import print_json, stderr, stdout
 
 app = typer.Typer()
 
@@ -33,7 +34,7 @@ def play(
         str | None, typer.Option(help="The stream's name; by default the file's.")
     ] = None,
     speed: Annotated[float, typer.Option(help="Times real speed.")] = 1.0,
-    eeg: Annotated[str | None, typer.Option(help="The EEG stream, in a file with several.")] = None,
+    eeg: EegOption = None,
     wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for a reader.")] = 600,
     _: LabNetworkFlag = False,
 ) -> None:

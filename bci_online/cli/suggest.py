@@ -9,7 +9,8 @@ from zipfile import BadZipFile
 
 import typer
 
-from bci_online.cli.output import JsonFlag, print_json, stderr, stdout
+from bci_online.cli.options import JsonFlag
+from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.errors import UserError
 from calibration import (
     DEPTH,

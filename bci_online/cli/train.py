@@ -19,13 +19,19 @@ from bci_online.cli.decode import (
     check_reporting,
     over_files,
     progress,
-    refuse_existing,
 )
-from bci_online.cli.output import JsonFlag, print_json, stderr, stdout
-from bci_online.cli.recordings import EegOption
-from bci_online.cli.state_scores import JobsOption, SchedulerOption, SeedOption, use_workers
+from bci_online.cli.options import (
+    EegOption,
+    JobsOption,
+    JsonFlag,
+    SchedulerOption,
+    SeedOption,
+    use_workers,
+)
+from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER, UNCALIBRATED, check_name
 from bci_online.errors import UserError
+from bci_online.files import refuse_existing
 
 app = typer.Typer()
 

@@ -7,12 +7,13 @@ from typing import Annotated, Any
 
 import typer
 
-from bci_online.cli.output import JsonFlag, LabNetworkFlag, stderr, stdout
+from bci_online.cli.options import JsonFlag, LabNetworkFlag
+from bci_online.cli.output import stderr, stdout
 from bci_online.cli.session import ConsoleFlag, ScreeningOption
 
 app = typer.Typer()
 
-SeedOption = Annotated[int, typer.Option(min=0, help="Which virtual person.")]
+PersonOption = Annotated[int, typer.Option(min=0, help="Which virtual person.")]
 _WATCHING_SPEED = 4.0
 
 
@@ -20,7 +21,7 @@ _WATCHING_SPEED = 4.0
 def demo(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The session's folder.")] = None,
     blocks: Annotated[int | None, typer.Option(help="Search blocks: 15, or 3 in a window.")] = None,
-    seed: SeedOption = 0,
+    seed: PersonOption = 0,
     window: Annotated[
         bool, typer.Option("--window", help="Show real flicker, in real time.")
     ] = False,
@@ -73,7 +74,7 @@ def demo(
 
 @app.command()
 def simulate(
-    seed: SeedOption = 0,
+    seed: PersonOption = 0,
     name: Annotated[str, typer.Option(help="The stream's name.")] = "Virtual participant",
     channels: Annotated[int, typer.Option(min=1, max=256)] = 8,
     rate: Annotated[float, typer.Option(min=128, max=8000, help="In Hz.")] = 250,

@@ -1,6 +1,5 @@
 """A saved calibration: its filtered trials, from which the decoder is refitted on loading."""
 
-import io
 import json
 import zipfile
 import zlib
@@ -20,6 +19,7 @@ from bci_online.decoding.trials import Trial, Window
 from bci_online.errors import UserError
 from bci_online.features.electrodes import canonical_label
 from bci_online.features.filters import decimation
+from bci_online.files import save_arrays
 
 FORMAT, VERSION = "bci-online SSVEP model", 1
 MOST_VALUES = 200_000_000  # samples × channels
@@ -133,14 +133,8 @@ class Model:
             ],
         }
         rows = [np.empty((0, len(self.labels))), *(trial.window.padded for trial in self.trials)]
-        archive = io.BytesIO()
         text = json.dumps(header, default=lambda number: number.item())
-        np.savez(archive, header=text, samples=np.concatenate(rows, dtype=np.float32))
-        try:
-            with Path(path).open("xb") as file:
-                file.write(archive.getbuffer())
-        except FileExistsError:
-            raise UserError(f"{path} already exists. Choose another name.") from None
+        save_arrays(Path(path), {"header": text, "samples": np.concatenate(rows, dtype=np.float32)})
 
     @classmethod
     def load(cls, path: Path | str) -> Self:

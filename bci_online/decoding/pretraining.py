@@ -7,7 +7,7 @@ likelihood ratio of a response to that target against rest.
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import torch
@@ -19,6 +19,7 @@ from bci_online.decoding.dbn import DBN, Schedule
 from bci_online.decoding.examples import session_examples
 from bci_online.decoding.network import Network
 from bci_online.decoding.views import Views
+from bci_online.files import save_arrays
 from bci_online.jobs import each
 
 PEOPLE = 800
@@ -78,9 +79,7 @@ def _person_examples(seed: tuple[int, int]) -> Examples:
 
 def save_network(network: Network, path: Path) -> None:
     """Write a new file of the kind that ships as ``WEIGHTS``."""
-    arrays: dict[str, Any] = {k: v.astype(np.float32) for k, v in network.to_arrays().items()}
-    with path.open("xb") as file:
-        np.savez(file, **arrays)
+    save_arrays(path, {k: v.astype(np.float32) for k, v in network.to_arrays().items()})
 
 
 def train_network(examples: Examples, seed: int) -> Network:

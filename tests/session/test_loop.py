@@ -17,6 +17,7 @@ from bci_online.session.operator import Controls, Observer
 from bci_online.session.search import Search
 from bci_online.simulation.person import VirtualPerson, true_response
 from bci_online.simulation.surfaces import participant
+from benchmarks.trials import Trials
 
 CLOSING = {"confirmation_pairs": 0, "calibration_trials": 0}
 
@@ -143,3 +144,20 @@ def test_a_study_learns_from_its_earlier_participants(simulate):
     assert [len(blocks) for blocks in second.opened.earlier] == [2]
     assert second.all(Proposal)[1].estimate != first.all(Proposal)[1].estimate
     assert runner.replay(second).differences == []
+
+
+def test_a_state_model_labels_each_rest_and_can_lengthen_it(simulate, cli, tmp_path):
+    rows = ["file,label,group"]
+    for seed in range(4):
+        Trials(8, 250, 4, seed=seed).write(tmp_path / f"{seed}.xdf", 15)
+        rows.append(f"{seed}.xdf,{'tired' if seed % 2 == 0 else 'alert'},{seed // 2}")
+    (tmp_path / "labels.csv").write_text("\n".join(rows))
+    train = "state", "train", tmp_path / "labels.csv", "--classifier", "logistic"
+    assert cli(*train, "--out", tmp_path / "state.npz").status == 0
+    state = {"model": "state.npz", "longer_rest_on": "tired"}
+    session = simulate(protocol={"rest_s": 5}, state=state)
+    (tmp_path / "state.npz").unlink()
+    rests = [rest for rest in session.all(Rest) if rest.purpose == "rest" and rest.state]
+    assert [rest.state for rest in rests][-2:] == ["tired", "tired"]
+    assert sum(rest.purpose == "longer" for rest in session.all(Rest)) == len(rests)
+    assert runner.replay(session).differences == []

@@ -46,7 +46,7 @@ def test_a_mistake_names_its_key(tmp_path, changes, message):
 def test_init_writes_a_study_that_loads_and_overwrites_nothing(cli, tmp_path):
     assert cli("init", tmp_path / "study.toml").status == 0
     assert StudyFile.load(tmp_path / "study.toml").data_folder == tmp_path / "sessions"
-    assert "not overwritten" in cli("init", tmp_path / "study.toml").err
+    assert "never overwritten" in cli("init", tmp_path / "study.toml").err
 
 
 def test_a_mistake_is_reported_without_the_heavy_imports(tmp_path):

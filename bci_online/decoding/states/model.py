@@ -17,6 +17,7 @@ from bci_online.decoding.states.tracking import Track
 from bci_online.decoding.states.windows import eeg_names
 from bci_online.errors import UserError
 from bci_online.features.smoothing import Dynamics
+from bci_online.files import save_arrays
 from bci_online.streams.signal import SignalInfo
 
 FORMAT, VERSION = "bci-online state model", 1
@@ -107,26 +108,6 @@ class StateModel:
         arrays |= {f"dynamics_{name}": value for name, value in asdict(self.dynamics).items()}
         arrays |= {"centre": self.classifier.centre, "scale": self.classifier.scale}
         save_arrays(path, {"facts": json.dumps(facts), **arrays})
-
-
-def refuse_existing(path: Path) -> None:
-    """Check an output's path before the work that fills it."""
-    if path.exists():
-        raise UserError(f"{path} exists and is never overwritten. Give a new name.")
-    if not path.parent.is_dir():
-        raise UserError(f"The folder {path.parent} does not exist. Create it, or give another.")
-
-
-def save_arrays(path: Path, arrays: dict[str, Any]) -> None:
-    """Write a new ``.npz`` under exactly this name, and leave no half of one."""
-    refuse_existing(path)
-    file = path.open("xb")
-    try:
-        with file:
-            np.savez(file, **arrays)
-    except BaseException:
-        path.unlink()
-        raise
 
 
 def load_model(path: Path) -> StateModel:
