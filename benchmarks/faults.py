@@ -53,7 +53,7 @@ def survive(folder: Path, kills: int, *, seed: int = 0, blocks: int = 2) -> Tall
         tally.entries_lost += sum(not (session / LOG).read_bytes().startswith(log) for log in logs)
         tally.mismatches += len(runner.replay(loaded).differences)
         for part in loaded.all(Part):
-            pyxdf.load_xdf(session / part.file)
+            pyxdf.load_xdf(session / part.file, dejitter_timestamps=False, verbose=False)
     return tally
 
 

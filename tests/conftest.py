@@ -2,6 +2,7 @@ import atexit
 import json
 import os
 import shutil
+import signal
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ _settings = network.LOCAL_CONFIG.read_text().replace("[lab]", f"[lab]\nSessionID
 network.LOCAL_CONFIG = Path(_scratch.name, "lsl_api.cfg")
 network.LOCAL_CONFIG.write_text(_settings)
 network.confine_to_this_machine()
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's children ignore it
 os.environ["MPLBACKEND"] = "Agg"
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)
 settings.load_profile("seeded")

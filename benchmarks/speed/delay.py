@@ -27,7 +27,7 @@ from benchmarks.lab import running, wait_for
 from benchmarks.trials import MAINS_HZ, START_S, WINDOW_S, Trials
 
 TIMED, WARM_UP = 150, 5
-_PACKET_S, _SETTLE_S = 0.02, 0.05
+_PACKET_S, _SETTLE_S, _PATIENCE_S = 0.02, 0.05, 20.0
 
 
 def table() -> Iterator[str]:
@@ -81,6 +81,8 @@ def _delays_s(trials: Trials, system: contextlib.AbstractContextManager[None]) -
             (decision,) = decisions.pull_markers(60)
             delays_s.append(local_clock() - sent_s - json.loads(decision.text).get("pipe_s", 0))
             eeg.send(after)
+            if sum(delays_s[WARM_UP:]) > _PATIENCE_S:
+                break
     return np.array(delays_s[WARM_UP:])
 
 

@@ -139,9 +139,9 @@ def test_rests_are_enforced_and_lengthened_when_the_participant_seems_tired(simu
 
 
 def test_a_study_learns_from_its_earlier_participants(simulate):
-    search = {"learn_from_earlier": True}
+    search = {"learn_from_earlier": True, "blocks": 4}
     first, second = simulate("a", search=search), simulate("b", search=search)
-    assert [len(blocks) for blocks in second.opened.earlier] == [2]
+    assert [len(blocks) for blocks in second.opened.earlier] == [4]
     assert second.all(Proposal)[1].estimate != first.all(Proposal)[1].estimate
     assert runner.replay(second).differences == []
 
