@@ -1,7 +1,8 @@
 """From a window's last sample leaving the outlet to the decision arriving over LSL.
 
 `decode --stream` stands beside MNE-LSL's StreamLSL feeding SSVEPAnalysisToolbox. Both get the same
-simulated trials, and the same channels to decode. The wait between trials is cut short.
+simulated trials, and the same channels to decode. Only a window's last packets come at their real
+pace, so that the run is short.
 """
 
 import contextlib
@@ -26,8 +27,8 @@ from benchmarks.decoder.peers import Peer
 from benchmarks.lab import running, wait_for
 from benchmarks.trials import MAINS_HZ, START_S, WINDOW_S, Trials
 
-TIMED, WARM_UP = 150, 5
-_PACKET_S, _SETTLE_S, _PATIENCE_S = 0.02, 0.05, 20.0
+TIMED, WARM_UP, _PACED = 150, 5, 3
+_PACKET_S, _SETTLE_S, _PATIENCE_S = 0.02, 0.03, 20.0
 
 
 def table() -> Iterator[str]:
@@ -69,15 +70,17 @@ def _delays_s(trials: Trials, system: contextlib.AbstractContextManager[None]) -
         zero_s = local_clock()
         for marker, chunk in trials.draw(WARM_UP + TIMED):
             end = np.searchsorted(chunk.times_s, marker.time_s + START_S + WINDOW_S + 0.004)
-            cuts = [end - round(_PACKET_S * info.rate_hz), end]
-            early, last, after = map(
+            cuts = end - round(_PACKET_S * info.rate_hz) * np.arange(_PACED, -1, -1)
+            early, *packets, after = map(
                 Chunk, np.split(chunk.samples, cuts), np.split(chunk.times_s + zero_s, cuts)
             )
             markers(marker.text, zero_s + marker.time_s)
             eeg.send(early)
             time.sleep(_SETTLE_S)
-            sent_s = local_clock()
-            eeg.send(last)
+            for packet in packets:
+                time.sleep(_PACKET_S)
+                sent_s = local_clock()
+                eeg.send(packet)
             (decision,) = decisions.pull_markers(60)
             delays_s.append(local_clock() - sent_s - json.loads(decision.text).get("pipe_s", 0))
             eeg.send(after)
@@ -134,7 +137,7 @@ def _serve(trials: Trials, name: str) -> None:
         stream = StreamLSL(2, name=info.name).connect(timeout=30).pick(columns)
         markers = lsl().StreamInlet(lsl().resolve_byprop("name", markers_name(info.name))[0])
         while True:
-            stop_s = markers.pull_sample()[1] + START_S + WINDOW_S
+            stop_s = markers.pull_sample()[1] + START_S + WINDOW_S - 0.5 / info.rate_hz
             while not stream.n_new_samples or (got := stream.get_data(1.1))[1][-1] < stop_s:
                 time.sleep(0.0002)
             stop = np.searchsorted(got[1], stop_s)
