@@ -1,8 +1,12 @@
 """Whatever MNE reads, and BIDS, as a recording. Samples stay on disk until they are fed."""
 
+import gzip
 import re
+import shutil
 import statistics
+import tempfile
 import warnings
+import weakref
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,6 +32,8 @@ _BIOSEMI_CODE_MASK = 0xFFFF  # the bits above are the amplifier's status
 def mne_contents(path: Path) -> Contents:
     """Open the file, and find its markers and how much of it is whole."""
     raw, file_format, notes = _open(path)
+    if path.suffix == ".gz":
+        _unpack(path, raw)
     rate_hz = float(raw.info["sfreq"])
     info, factors = _info(path, raw)
     count = _readable(raw)
@@ -95,6 +101,19 @@ def _open(path: Path) -> tuple[mne.io.BaseRaw, str, list[str]]:
     notes = [f"The file may be truncated, with its end missing. MNE says: {m}" for m in lost[:1]]
     notes = [] if is_edf else notes  # its header says exactly what is missing
     return raw, "BIDS" if in_bids else type(raw).__name__.removeprefix("Raw") or "FIF", notes
+
+
+def _unpack(path: Path, raw: mne.io.BaseRaw) -> None:
+    """Point MNE at nameless unpacked copies, or it would unpack from the start for every block."""
+    for part in raw._raw_extras:
+        try:
+            unpacked = tempfile.TemporaryFile()  # noqa: SIM115
+            weakref.finalize(raw, unpacked.close)
+            with gzip.open(part["filename"]) as packed:
+                shutil.copyfileobj(packed, unpacked)
+        except (OSError, EOFError) as error:
+            raise UserError(f"{path} cannot be unpacked into TMPDIR ({error}).") from None
+        part["filename"] = unpacked
 
 
 def _info(path: Path, raw: mne.io.BaseRaw) -> tuple[SignalInfo, FloatArray]:

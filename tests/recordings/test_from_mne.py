@@ -47,6 +47,16 @@ def test_each_format_gives_the_same_microvolts_and_markers(tmp_path, name):
     assert recording.notes == ()
 
 
+def test_a_packed_fif_in_several_parts_is_unpacked_once(tmp_path):
+    samples = noise(200_000)
+    parts = raw_of(samples).save(tmp_path / "a_raw.fif.gz", split_size="2MB", verbose="error")
+    recording = read(parts[0])
+    for part in parts:
+        part.write_bytes(b"")
+    assert len(parts) > 1
+    assert np.allclose(microvolts(recording), samples, atol=0.01)
+
+
 def test_eeglab_in_matlabs_newer_format_with_a_join(tmp_path):
     annotations = [["cue", "boundary"], np.array([1.0, 4.0]), np.zeros(2)]
     path = tmp_path / "a.set"
