@@ -7,6 +7,7 @@ operator's page open throughout.
 """
 
 import contextlib
+import gc
 import re
 import shutil
 import subprocess
@@ -58,6 +59,8 @@ def open_page(url: str, profile: str) -> subprocess.Popen[bytes]:
 
 def main(minutes: float, console: bool) -> None:
     stop, sent, arrived_s, memory_mb = threading.Event(), [], [], []
+    gc.disable()  # a collection here takes 60 ms, which would count as the session's delay
+    psutil.cpu_times_percent()
     with contextlib.ExitStack() as stack:
         stack.enter_context(virtual_screen())
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
@@ -97,7 +100,8 @@ def main(minutes: float, console: bool) -> None:
     quarters = " ".join(f"{np.median(quarter):.0f}" for quarter in np.array_split(memory_mb, 4))
     print(
         f"{np.ptp(times_s) / 60:.1f} min, {len(trials)} trials, {lost} samples lost; memory by "
-        f"quarter {quarters} MB; delay {median:.1f} ms, 99th percentile {worst:.1f} ms"
+        f"quarter {quarters} MB; delay {median:.1f} ms, 99th percentile {worst:.1f} ms; "
+        f"{psutil.cpu_times_percent().steal}% of the CPU taken by the hypervisor"
     )
 
 
