@@ -18,7 +18,12 @@ from benchmarks.lab import live_run, logged, running, wait_for, write_study
 from tests.amplifiers import Amplifier, bunched, in_unix_time
 
 pytestmark = [pytest.mark.usefixtures("screen"), pytest.mark.timeout(300)]
-FLICKERING = {"frequency_hz": {"range": [14, 16]}, "colour": {"fixed": 255}}
+FLICKERING = {  # so that whatever the search tries evokes a strong response
+    "frequency_hz": {"range": [14, 16]},
+    "colour": {"fixed": 255},
+    "size_deg": {"fixed": 5},
+    "spacing_deg": {"fixed": 5},
+}
 
 
 def test_run_waits_for_simulate_and_completes_a_session_that_replays(tmp_path):
