@@ -60,7 +60,7 @@ def open_page(url: str, profile: str) -> subprocess.Popen[bytes]:
 def main(minutes: float, console: bool) -> None:
     stop, sent, arrived_s, memory_mb = threading.Event(), [], [], []
     gc.disable()  # a collection here takes 60 ms, which would count as the session's delay
-    psutil.cpu_times_percent()
+    psutil.cpu_times_percent()  # the next call counts from this one
     with contextlib.ExitStack() as stack:
         stack.enter_context(virtual_screen())
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
