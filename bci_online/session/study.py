@@ -238,6 +238,7 @@ class UseTable(Table):
     pause_s: float = Field(1.0, ge=MIN_STILL_S, le=4)
     timeout_s: float = Field(15.0, ge=2, le=60)
     speller_keys: Labels = Field(SPELLER_KEYS, min_length=2, max_length=MAX_TARGETS)
+    speller_on_lsl: bool = False
 
 
 class LimitsTable(Table):
