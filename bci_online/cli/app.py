@@ -9,6 +9,7 @@ from bci_online.cli import (
     decode,
     recordings,
     results,
+    score,
     session,
     state,
     streams,
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (virtual, session, results, streams, decode, train, recordings, suggest):
+for commands in (virtual, session, results, streams, decode, score, train, recordings, suggest):
     app.add_typer(commands.app)
 app.add_typer(state.app, name="state")
 

@@ -11,10 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
+from bci_online.arrays import FloatArray
 from bci_online.decoding.decoder import Evidence
 from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER, Decision, Flicker, Verdict
 from bci_online.decoding.front_end import FrontEnd, decoded_columns, require_rate
 from bci_online.decoding.model import Model
+from bci_online.decoding.response import ResponseMeter
 from bci_online.decoding.stopping import CONFIDENCE, RESPONSE_LOG_ODDS, GrowingWindow, SelfPaced
 from bci_online.decoding.templates import LOCKED_S
 from bci_online.decoding.trials import (
@@ -58,6 +60,7 @@ class OnlineDecoder:
         self._front = FrontEnd(replace(info, rate_hz=model.rate_hz), columns, mains_hz)
         self._lessons: deque[tuple[float, float, Flicker | None, int | None]] = deque()
         self._prepared: tuple[float, Flicker, float] | None = None
+        self._meter = ResponseMeter(mains_hz)
         self._growing = lru_cache(maxsize=16)(self._start_growing)
 
     @property
@@ -145,6 +148,20 @@ class OnlineDecoder:
         window_s = window_s or self.window_s
         evidence = self._look(onset_s, flicker, offset_s, window_s, calibrated)
         return evidence.decision(window_s) if evidence else None
+
+    def responses(
+        self, onset_s: float, flicker: Flicker, cued: int, start_s: float, stop_s: float
+    ) -> FloatArray | None:
+        """Each target's whitened response from ``start_s`` to ``stop_s`` after an onset.
+
+        The cue affects only later trials, by teaching where on the scalp to look. None if the
+        window has not arrived or no channel works.
+        """
+        onset = self._front.index_at(onset_s)
+        if onset is None or not (window := self._front.window(onset, start_s, stop_s - start_s)):
+            return None
+        background = self._front.background(onset + min(0, window.first), window, None)
+        return self._meter.measure(window, background, flicker, cued)
 
     def decide_when_sure(
         self,

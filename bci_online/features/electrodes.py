@@ -85,3 +85,8 @@ def _montage() -> dict[str, tuple[float, ...]]:
     rows = [line.split() for line in table.read_text(encoding="utf-8").splitlines()[1:]]
     fiducials = ("LPA", "RPA", "NAS")
     return {row[0]: tuple(map(float, row[1:4])) for row in rows if row and row[0] not in fiducials}
+
+
+def visual(labels: Sequence[str]) -> list[int]:
+    """The channels as far back as the labels tell, or else all of them."""
+    return occipital(labels) or posterior(labels) or list(range(len(labels)))

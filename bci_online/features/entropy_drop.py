@@ -33,9 +33,7 @@ class WhiteWindow:
     def of(cls, whitened: FloatArray, rate_hz: float) -> Self:
         """Normalise the output (n, channels) of a whitener."""
         n, channels = whitened.shape
-        power = gaussian_filter1d((whitened**2).mean(axis=1), _LOUDNESS_S * rate_hz)
-        # The median term keeps a silent stretch from being blown up.
-        weights = (power + 0.3 * np.median(power) + 0.01 * power.mean()) ** -0.5
+        weights = quiet_weights(whitened, rate_hz)
         levelled = whitened * weights[:, None]
         covariance = levelled.T @ levelled / n
         shrinkage = 0.1 + 0.9 * 3 * channels / (3 * channels + n)
@@ -92,6 +90,13 @@ class WhiteWindow:
         """
         seen = (templates @ self.mixing * self.weights[:, None]).reshape(len(templates), -1)
         return seen @ self.samples.ravel(), np.einsum("ki,ki->k", seen, seen)
+
+
+def quiet_weights(whitened: FloatArray, rate_hz: float) -> FloatArray:
+    """A weight (n,) for each whitened sample (n, channels), which is low in a burst of noise."""
+    power = gaussian_filter1d((whitened**2).mean(axis=1), _LOUDNESS_S * rate_hz)
+    # The median term keeps a silent stretch from being blown up.
+    return np.asarray((power + 0.3 * np.median(power) + 0.01 * power.mean()) ** -0.5)
 
 
 def squared(values: ComplexArray) -> FloatArray:

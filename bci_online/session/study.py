@@ -17,7 +17,7 @@ from stimuli.limits import MIN_STILL_S
 
 TEMPLATE = Path(__file__).with_name("study.toml")
 MAX_BLOCKS = 200
-OBJECTIVES = ("ersp", "snr", "accuracy", "itr")
+OBJECTIVES = ("whitened", "ersp", "snr", "accuracy", "itr")
 SPELLER_KEYS = (*"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,", "⌫")
 
 

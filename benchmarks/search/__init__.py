@@ -1,0 +1,1 @@
+"""The whole search, on EEG as hard as real."""
