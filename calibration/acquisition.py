@@ -3,51 +3,46 @@
 from collections.abc import Callable
 
 import numpy as np
-import torch
-from botorch.acquisition import AcquisitionFunction
-from botorch.utils.transforms import t_batch_mode_transform
 
-from calibration.model import TuningModel
-from calibration.numerics import Array, Rng
+from calibration.belief import Belief
+from calibration.numerics import Array, Mask, Rng
 from calibration.region import Region
 
 _RIVALS = 47  # the choices most able to overtake the present best
-_OUTCOMES = 5  # imagined scores per candidate
+_OUTCOMES = 6  # imagined scores per candidate, shared out among its targets
+_LOOKAHEAD = 1  # one trial is too noisy to change a mind, so this many are imagined
+_BATCH = 48  # candidates, so that each batch stays in the cache
 
 
-class KnowledgeGradient(AcquisitionFunction):
-    """How much better the best of ``choices`` is expected to be after one more block at X.
+def knowledge_gradient(belief: Belief, candidates: Array, choices: Mask) -> Array:
+    """How much better the best of the ``choices`` among the candidates is expected to be after
+    one more observation at each, as a share of the peak.
 
     Each imagined score reweights the model's draws by its likelihood. Unlike a Gaussian update,
-    this sees that one block can decide between two distant peaks.
+    this sees that one score can decide between two distant peaks. The cued target is taken as
+    unknown, so that what is shown never depends on the cue.
     """
-
-    def __init__(self, model: TuningModel, choices: torch.Tensor) -> None:
-        super().__init__(model)
-        shares = model.posterior(choices).values[..., 0]
-        lead = shares - shares[:, [int(shares.mean(0).argmax())]]
-        promise = lead.clamp(min=0).mean(0) + 0.02 * lead.mean(0)
-        rivals = lead[:, promise.topk(min(_RIVALS, len(promise))).indices]
-        # The last column of ones gives each weighted mean its denominator in the same product.
-        self._leads = torch.cat([rivals, torch.ones(len(lead), 1)], dim=1)
-        peak = model.draws.peak.clip(*np.quantile(model.draws.peak, [0.03, 0.97]).tolist())
-        noise = model.next_noise()
-        self._gain = torch.from_numpy(peak / noise)
-        self._offset = torch.from_numpy(model.draws.offset / noise)
-        self._jitter = torch.from_numpy(
-            np.random.default_rng(0).standard_normal(len(peak), np.float32)
-        )
-
-    @t_batch_mode_transform(expected_q=1)  # type: ignore[arg-type]
-    def forward(self, X: torch.Tensor) -> torch.Tensor:
-        """(candidates, 1, factors) rows to (candidates,) gains, as shares of the peak."""
-        expected = self._offset + self._gain * self.model(X)[..., 0, 0]
-        ranked = np.sort((expected + self._jitter).numpy(), axis=-1)
-        picks = ((np.arange(_OUTCOMES) + 0.5) / _OUTCOMES * ranked.shape[-1]).astype(int)
-        misfit = torch.from_numpy(ranked[:, picks])[..., None] - expected.contiguous()[:, None]
-        weights = misfit.square_().clamp_(max=60).mul_(-0.5).exp_()
-        sums = weights @ self._leads
-        return (sums[..., :-1].amax(-1).clamp(min=0) / sums[..., -1]).mean(-1)
+    targets, draws = belief.target_shares(candidates), belief.draws
+    shares = targets[choices].mean(1)
+    lead = shares - shares[shares.mean(1).argmax()]
+    promise = lead.clip(0).mean(1) + 0.02 * lead.mean(1)
+    # The last column of ones gives each weighted mean its denominator in the same product.
+    leads = np.vstack([lead[np.argsort(-promise)[:_RIVALS]], np.ones_like(lead[0])]).T
+    if not belief.scores.by_trial:
+        targets = targets.mean(1, keepdims=True)
+    noise = belief.next_noise(targets.mean(2, keepdims=True)).astype(np.float32)
+    noise /= _LOOKAHEAD**0.5 if belief.scores.by_trial else 1
+    expected = (draws.offset + draws.peak * targets) / noise
+    jitter = np.random.default_rng(0).standard_normal(len(draws.peak), np.float32)
+    each = -(-_OUTCOMES // targets.shape[1])
+    picks = ((np.arange(each) + 0.5) / each * len(jitter)).astype(int)
+    gains = []
+    for some in np.split(expected, range(_BATCH, len(expected), _BATCH)):
+        misfit = np.sort(some + jitter)[..., picks, None] - some[:, :, None]
+        weights = np.exp(-0.5 * np.minimum(misfit**2, 60))
+        sums = (weights.reshape(-1, len(jitter)) @ leads).reshape(len(some), -1, leads.shape[1])
+        gains.append((sums[..., :-1].max(-1).clip(0) / sums[..., -1]).mean(-1))
+    return np.concatenate(gains)
 
 
 def maximise(value: Callable[[Array], Array], region: Region, starts: Array, rng: Rng) -> Array:
@@ -66,17 +61,10 @@ def maximise(value: Callable[[Array], Array], region: Region, starts: Array, rng
     return best
 
 
-def contenders(model: TuningModel, region: Region, best: Array, rng: Rng) -> Array:
+def contenders(belief: Belief, region: Region, best: Array, rng: Rng) -> Array:
     """Allowed rows that may beat ``best``: the draws' optima, sweeps, and mixtures of the two."""
-    cube, optima = region.cube, model.optima(66, rng)
+    cube, optima = region.cube, belief.optima(66, rng)
     optima[22:] = np.where(rng.random(optima[22:].shape) < 0.5, optima[22:], best)
     sweeps = [cube.sweep(best, a, int(4 / scale) + 1) for a, scale in enumerate(cube.length_scales)]
     rows = region.pull(np.vstack([best, optima, *sweeps]), best)
     return rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])] if rows.size else rows[:1]
-
-
-def most_informative(model: TuningModel, candidates: Array, choices: Array) -> Array:
-    """The candidate whose score would most improve the pick among ``choices``."""
-    gain = KnowledgeGradient(model, torch.from_numpy(choices))
-    batches = torch.from_numpy(candidates)[:, None].split(48)  # each stays in the cache
-    return candidates[int(torch.cat([gain(batch) for batch in batches]).argmax())]

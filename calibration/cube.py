@@ -2,15 +2,17 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy.special import log_ndtr
 
 from calibration.numerics import Array, Rng
-from calibration.space import Choice, Continuous, Factor, Fixed, Point, Space
+from calibration.space import FREQUENCY, Choice, Continuous, Factor, Fixed, Point, Space
 
 KNOTS = np.linspace(0, 1, 65)  # where a continuous factor's curves are tabulated
+_MOST_OFFSETS = 6  # a larger set of targets is stood in for by this many
 _FINE = np.linspace(0, 1, 2049)
 _LENGTH_SCALES = {"frequency": 0.25, "colour": 0.5, "size": 0.35, "spacing": 0.8, "rising": 0.6}
 
@@ -71,14 +73,26 @@ def _limits(factor: Continuous | Choice, inner: Factor) -> tuple[float, ...]:
     return factor.low, factor.high, 1, inner.low, inner.high, _step(inner)
 
 
+def _reaching(factor: Continuous | Choice, offsets_hz: Sequence[float]) -> Continuous | Choice:
+    if factor.name != FREQUENCY or not isinstance(factor, Continuous) or not len(offsets_hz):
+        return factor
+    low = max(factor.low + min(*offsets_hz, 0), min(factor.low, 0))
+    return replace(factor, low=low, high=factor.high + max(*offsets_hz, 0))
+
+
 class Cube:
     """Converts between points and rows, which have one column per free factor of ``space``.
 
     Any point of ``space`` can be read, but new rows and points lie in the narrower ``within``.
+    ``offsets_hz`` are where an interface's targets lie about its frequency, and rows reach them all.
     """
 
-    def __init__(self, space: Space, within: Space | None = None) -> None:
-        self.space, self.factors, within = space, space.free, within or space
+    def __init__(
+        self, space: Space, within: Space | None = None, offsets_hz: Sequence[float] = ()
+    ) -> None:
+        within = within or space
+        self.space, self._within = space, within
+        self.factors = tuple(_reaching(factor, offsets_hz) for factor in space.free)
         self.ranged = np.array([isinstance(f, Continuous) for f in self.factors], bool)
         self.length_scales = np.array([_length_scale(f) for f in self.factors])
         limits = np.array([_limits(f, within[f.name]) for f in self.factors], float).reshape(-1, 6)
@@ -92,6 +106,11 @@ class Cube:
             if level not in _levels(within[factor.name])
         ]
         self._blank = {f.name: f.value if isinstance(f, Fixed) else None for f in space.factors}
+        self.along_frequency = self.ranged & np.array([f.name == FREQUENCY for f in self.factors], bool)
+        offsets = np.array(offsets_hz if len(offsets_hz) and self.along_frequency.any() else [0.0])
+        if len(offsets) > _MOST_OFFSETS:
+            offsets = np.quantile(offsets, (np.arange(_MOST_OFFSETS) + 0.5) / _MOST_OFFSETS)
+        self._offsets = np.outer(offsets, self.along_frequency / self._span)
         self.prior_best = self.snap(np.array([[_first_guess(f) for f in self.factors]]))[0]
 
     def rows(self, points: Sequence[Point]) -> Array:
@@ -104,6 +123,19 @@ class Cube:
         ]
         table = np.array(values, float).reshape(len(points), len(self.factors))
         return ((table - self._low) / self._span).clip(0, self._top)
+
+    def targets(self, rows: Array) -> Array:
+        """Each interface's targets, as (rows, targets, factors)."""
+        return rows[:, None] + self._offsets
+
+    @cached_property
+    def unit_ranges(self) -> tuple[Array, Array]:
+        """The row at the start of every searched range, and each one's (searched, factors) span."""
+        first, searched = self.point(np.zeros(len(self.factors))), self._within.free
+        ends = [(f.low, f.high) if isinstance(f, Continuous) else f.levels for f in searched]
+        first |= {f.name: values[0] for f, values in zip(searched, ends, strict=True)}
+        last = [first | {f.name: values[-1]} for f, values in zip(searched, ends, strict=True)]
+        return self.rows([first])[0], self.rows(last) - self.rows([first])
 
     def points(self, rows: Array) -> list[Point]:
         """Points on round steps, which a person can read and type."""

@@ -1,91 +1,164 @@
-"""The default model: a warped-kernel GP about a product of tuning curves, for BoTorch."""
+"""The default model: a GPyTorch GP on the warped kernel, about a product of tuning curves.
 
-import logging
+    score(x) = offset + peak · ∏ curveₐ(xₐ) + height(x) · g(x) + noise
+
+The curves, the noise and the kernel's variances come from ``sampler``. Given them g is an exact GP,
+and each observation has the noise that goes with its own response.
+"""
+
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import torch
-from botorch.models.ensemble import EnsembleModel
+from botorch.models import SingleTaskGP
+from botorch.models.transforms.input import InputTransform
+from botorch.models.transforms.outcome import OutcomeTransform
+from botorch.posteriors import GPyTorchPosterior, Posterior
+from gpytorch.distributions import MultivariateNormal
+from gpytorch.means import ZeroMean
+from linear_operator import to_linear_operator
+from linear_operator.utils.cholesky import psd_safe_cholesky
 
-from calibration.cube import KNOTS, Cube
-from calibration.curves import CURVES
-from calibration.numerics import Array, Rng
-from calibration.residual import WarpedFeatures
-from calibration.sampler import Draws, posterior_draws, prior_draws
+from calibration.cube import Cube
+from calibration.kernel import WarpedKernel, hats
+from calibration.numerics import Array
+from calibration.sampler import Draws
 from calibration.scores import Scores
 
-_ATTEMPTS = 2
-_SURPRISE = 0.45  # a curve below this share of its peak at the prior's best belies the prior
+_LEAST_HEIGHT = 0.1  # of the peak: g keeps this much say where the curves expect nothing
+_LEAST_NOISE, _JITTER = 1e-4, 1e-8  # variances of g
 
 
-class TuningModel(EnsembleModel):
-    """An ensemble of posterior draws of the rested response, each as a share of its own peak.
+@dataclass(frozen=True)
+class Curves:
+    """Draws of the product of curves. ``tables`` hold each factor's, as (knots, draws)."""
 
-    Shares have no unit, and no draw outweighs the others by believing in a larger scale.
+    tables: Sequence[torch.Tensor]
+    ranged: Sequence[bool]
+    peak: torch.Tensor
+    offset: torch.Tensor
+
+    def __call__(self, rows: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        """Each draw's product (..., draws), which peaks at 1, and the height (...) of g."""
+        product = rows.new_ones(*rows.shape[:-1], len(self.peak))
+        for axis, (table, ranged) in enumerate(zip(self.tables, self.ranged, strict=True)):
+            product = product * (hats(rows[..., axis], len(table), ranged=ranged) @ table.to(rows))
+        return product, self.peak.median() * product.mean(-1).clamp(min=_LEAST_HEIGHT)
+
+
+class AboutCurves(OutcomeTransform):
+    """Between scores and g. Going back, it adds what is still unknown about the curves."""
+
+    def __init__(self, curves: Curves, scores: Scores, kernel: WarpedKernel) -> None:
+        super().__init__()
+        self.curves, self.origin, self.unit, self.kernel = curves, scores.origin, scores.unit, kernel
+        self.rows = torch.from_numpy(scores.rows)
+        self.weights = torch.zeros(len(scores), len(curves.peak), dtype=torch.float64)
+
+    def forward(
+        self, Y: torch.Tensor, Yvar: torch.Tensor | None = None, X: torch.Tensor | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor | None]:
+        draws, height = self._in_units(X)
+        mean, height = draws.mean(-1, keepdim=True), height[..., None]
+        return (Y - mean) / height, None if Yvar is None else Yvar / height**2
+
+    def untransform(
+        self, Y: torch.Tensor, Yvar: torch.Tensor | None = None, X: torch.Tensor | None = None
+    ) -> tuple[torch.Tensor, torch.Tensor | None]:
+        draws, height = self._in_units(X)
+        mean, height = draws.mean(-1, keepdim=True), height[..., None]
+        return mean + height * Y, None if Yvar is None else Yvar * height**2
+
+    def untransform_posterior(
+        self, posterior: Posterior, X: torch.Tensor | None = None
+    ) -> GPyTorchPosterior:
+        assert isinstance(posterior, GPyTorchPosterior)
+        assert X is not None
+        g, (draws, height) = posterior.distribution, self._in_units(X)
+        cross = self.kernel.forward(X.double().flatten(0, -2), self.rows)
+        given = draws + height[..., None] * (cross @ self.weights).view_as(draws)
+        spread = (given - given.mean(-1, keepdim=True)) / given.shape[-1] ** 0.5
+        covariance = g.covariance_matrix + _JITTER * torch.eye(X.shape[-2])
+        covariance = height[..., None] * covariance * height[..., None, :] + spread @ spread.mT
+        mean = draws.mean(-1) + height * g.mean
+        covariance = covariance.expand(*mean.shape, -1)
+        return GPyTorchPosterior(MultivariateNormal(mean, to_linear_operator(covariance)))
+
+    def _in_units(self, rows: torch.Tensor | None) -> tuple[torch.Tensor, torch.Tensor]:
+        assert rows is not None
+        product, height = self.curves(rows.double())
+        draws = self.curves.offset + self.curves.peak * product
+        return self.origin + self.unit * draws, self.unit * height
+
+
+class FromUnitRanges(InputTransform):
+    """From the searched factors, each scaled from its range to 0-1, to rows of the cube."""
+
+    transform_on_train, transform_on_eval, transform_on_fantasize = False, True, True
+
+    def __init__(self, cube: Cube) -> None:
+        super().__init__()
+        self._cube = cube
+
+    def transform(self, X: torch.Tensor) -> torch.Tensor:
+        origin, axes = map(torch.from_numpy, self._cube.unit_ranges)
+        return origin + X.double() @ axes
+
+
+class TuningModel(SingleTaskGP):
+    """The rested person's true score of one target, in the scores' units.
+
+    Its inputs are the searched factors in the space's order, each scaled from its range to 0-1. A
+    choice's levels lie evenly from 0 to 1. The posterior is Gaussian and differentiable.
     """
 
-    _num_outputs = 1
-    failed = False  # whether the draws are the prior's although there are scores
+    outcome_transform: AboutCurves
+    covar_module: WarpedKernel
 
-    def __init__(self, cube: Cube, libraries: Sequence[Array], scores: Scores, rng: Rng) -> None:
-        """``libraries`` hold each factor's prior, as (knots, curves)."""
-        super().__init__()
-        self.cube, self.scores = cube, scores
-        self._features = WarpedFeatures(cube, rng)
-        self.draws = self._fit(libraries, rng)
-        self.curves = [t.take(k, 1) for t, k in zip(libraries, self.draws.curves, strict=False)]
-
-    def _fit(self, libraries: Sequence[Array], rng: Rng) -> Draws:
-        rows = self.scores.rows
-        tables = [self.cube.read(table, rows, axis) for axis, table in enumerate(libraries)]
-        surprises = np.zeros((len(libraries), CURVES), np.float32)
-        for axis, factor in enumerate(self.cube.factors):
-            if getattr(factor, "prior", None):
-                expected = self.cube.read(libraries[axis], self.cube.prior_best[None], axis)
-                surprises[axis] = expected[0] < _SURPRISE
-        for _ in range(_ATTEMPTS if len(rows) else 0):
-            try:
-                with np.errstate(all="ignore"):
-                    return posterior_draws(
-                        self.scores, tables, surprises, self._features(rows), rng
-                    )
-            except (FloatingPointError, ValueError) as error:  # LinAlgError is a ValueError
-                logging.getLogger(__name__).warning("The model's fit failed: %s", error)
-        self.failed = bool(len(rows))
-        return prior_draws(len(libraries), rng)
-
-    def shares(self, rows: Array) -> Array:
-        """The (rows, draws) responses as shares of each draw's peak."""
-        shares = self._features(rows) @ self.draws.weights
-        shares += 1
-        for axis, curves in enumerate(self.curves):
-            shares *= self.cube.read(curves, rows, axis)
-        return shares
-
-    def mean_share(self, rows: Array) -> Array:
-        return self.shares(rows).mean(1)
-
-    def responses(self, rows: Array) -> Array:
-        """The (rows, draws) responses in the score's units."""
-        values = self.draws.offset + self.draws.peak * self.shares(rows)
-        return self.scores.origin + self.scores.unit * values.astype(float)
-
-    def forward(self, X: torch.Tensor) -> torch.Tensor:
-        """(..., q, factors) rows to (..., draws, q, 1) shares."""
-        rows = X.detach().reshape(X.shape[:-1].numel(), X.shape[-1]).double().numpy()
-        shares = torch.from_numpy(self.shares(rows)).reshape(*X.shape[:-1], -1)
-        return shares.mT.unsqueeze(-1)
-
-    def optima(self, count: int, rng: Rng) -> Array:
-        """Where the curves of some of the draws peak."""
-        some = rng.choice(len(self.draws.peak), count, replace=False)
-        knots = np.array([curves[:, some].argmax(0) for curves in self.curves]).reshape(-1, count).T
-        return self.cube.snap(np.where(self.cube.ranged, knots / (len(KNOTS) - 1), knots))
-
-    def next_noise(self) -> float:
-        """The noise to expect of a good block, in the unit of ``draws.peak``."""
-        learned = float(np.median(self.draws.noise)) ** 2
-        variances = self.scores.known_variance + self.scores.noise_share * learned
-        return (
-            float(np.median(variances[self.scores.values >= np.median(self.scores.values)])) ** 0.5
+    def __init__(
+        self, cube: Cube, scores: Scores, tables: Sequence[Array], draws: Draws, kernel: WarpedKernel
+    ) -> None:
+        """``tables`` hold each factor's curve in each of the ``draws``, as (knots, draws)."""
+        peak, offset, misfit, precision, tiredness, variances = (
+            torch.from_numpy(np.asarray(values, float))
+            for values in (
+                *(draws.peak, draws.offset, draws.misfit),
+                *(draws.precision, draws.tiredness, draws.variances),
+            )
         )
+        curves = Curves([*map(torch.from_numpy, tables)], cube.ranged.tolist(), peak, offset)
+        about, kernel.variances = AboutCurves(curves, scores, kernel), variances
+        rows, height = about.rows, curves(about.rows)[1] * tiredness
+        residuals = misfit / height[:, None]
+        noise = (1 / (precision * height**2)).clamp(min=_LEAST_NOISE)[:, None]
+        super().__init__(
+            rows,
+            residuals.mean(1, keepdim=True),
+            noise,
+            covar_module=kernel,
+            mean_module=ZeroMean(),
+            outcome_transform=None,
+            input_transform=FromUnitRanges(cube),
+        )
+        self.outcome_transform = about
+        self.requires_grad_(False).eval()
+        self._root = psd_safe_cholesky(kernel.forward(rows, rows) + noise[:, 0].diag())
+        about.weights = torch.cholesky_solve(residuals, self._root)
+
+    def shares(self, rows: torch.Tensor, normal: torch.Tensor | None = None) -> torch.Tensor:
+        """The posterior (rows, draws) at rows of the cube, each draw as a share of its own peak.
+
+        Unlike ``posterior`` this keeps distant peaks apart. With standard ``normal`` numbers
+        (rows, draws) g is sampled jointly; without them it is at its mean given the curves.
+        """
+        about, kernel = self.outcome_transform, self.covar_module
+        product, height = about.curves(rows.float())
+        cross = kernel.forward(rows, about.rows)
+        g = cross.float() @ about.weights.float()
+        if normal is not None:
+            known = torch.linalg.solve_triangular(self._root, cross.T, upper=False)
+            covariance = kernel.forward(rows, rows) - known.T @ known
+            covariance.diagonal().add_(1e3 * _JITTER)
+            g += psd_safe_cholesky(covariance).float() @ normal
+        return product + g * height.float()[:, None] / about.curves.peak.float()

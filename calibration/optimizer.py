@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from calibration.acquisition import contenders, maximise, most_informative
+from calibration.acquisition import contenders, knowledge_gradient, maximise
+from calibration.belief import Belief
 from calibration.comfort import LIKELY, ComfortModel, check_rating
 from calibration.cube import Cube
 from calibration.designs import FixedDesign, LevelEffects
@@ -39,6 +41,8 @@ class Optimizer:
     ``zero_based`` assumes that a block without a response scores 0, until the scores plainly say
     otherwise; turn it off for scores in dB or with an offset.
     ``tried`` lists points outside ``space`` that will be told, from before it was narrowed.
+    ``offsets_hz`` are where an interface's targets lie about its ``frequency_hz``. With them, what
+    is recommended and predicted is the mean over the targets, and ``tell`` should get the trials.
     """
 
     def __init__(
@@ -54,6 +58,7 @@ class Optimizer:
         population: Population | None = None,
         zero_based: bool = True,
         tried: Sequence[Point] = (),
+        offsets_hz: Sequence[float] = (),
     ) -> None:
         if method not in METHODS:
             raise CalibrationError(f"There is no method {method!r}; use {', '.join(METHODS)}.")
@@ -64,9 +69,8 @@ class Optimizer:
         self.space, self.seed, self.method, self.budget = space, seed % 2**64, method, budget
         self.comfort_floor, self.zero_based, self._two_stage = comfort_floor, zero_based, two_stage
         self.population = population or Population(space)
-        self._cube = Cube(
-            space.covering({n: p[n] for n in space.names if n in p} for p in tried), space
-        )
+        wide = space.covering({n: p[n] for n in space.names if n in p} for p in tried)
+        self._cube = Cube(wide, space, offsets_hz)
         self._region = self._unvetoed = Region(self._cube, tuple(constraints))
         self._history: list[Observation] = []
         self._ratings: list[tuple[Point, float]] = []
@@ -74,14 +78,23 @@ class Optimizer:
 
     @property
     def history(self) -> tuple[Observation, ...]:
-        return tuple(Observation(dict(s.point), s.score, s.standard_error) for s in self._history)
+        return tuple(replace(s, point=dict(s.point)) for s in self._history)
 
     def tell(
-        self, point: Mapping[str, Any], score: float | None, standard_error: float | None = None
+        self,
+        point: Mapping[str, Any],
+        score: float | None,
+        standard_error: float | None = None,
+        *,
+        trials: Sequence[tuple[float, float]] = (),
     ) -> None:
-        """Add the next block, at any point of the space. None or NaN is a missing score."""
+        """Add the next block, at any point of the space. None or NaN is a missing score.
+
+        ``trials`` are its trials' (frequency in Hz, score), if each has a score of its own. The
+        default model then takes each as an observation at that frequency.
+        """
         try:
-            seen = Observation(self._cube.space.check(point), score, standard_error)
+            seen = Observation(self._cube.space.check(point), score, standard_error, tuple(trials))
         except TypeError:
             raise CalibrationError(
                 f"The score and its error must be numbers or None: {score!r}, {standard_error!r}."
@@ -93,7 +106,7 @@ class Optimizer:
         if len(self._history) >= MAX_BLOCKS:
             raise CalibrationError(f"A search holds at most {MAX_BLOCKS} blocks; start a new one.")
         self._history.append(seen)
-        self._forget("_scores", "model", "_published", "_incumbent")
+        self._forget("_scores", "_belief", "_published", "_incumbent")
 
     def rate(self, point: Mapping[str, Any], comfort: float) -> None:
         """Add a comfort rating, from 1 (worst) to 7."""
@@ -111,7 +124,7 @@ class Optimizer:
         """A copy that has been told only the first ``blocks``, with every rating and veto."""
         earlier = copy(self)
         earlier._history, earlier._ratings = self._history[:blocks], self._ratings.copy()
-        earlier._forget("_scores", "model", "_published", "_incumbent")
+        earlier._forget("_scores", "_belief", "_published", "_incumbent")
         return earlier
 
     def start(self) -> Point:
@@ -160,7 +173,7 @@ class Optimizer:
     def predict_many(self, points: Sequence[Mapping[str, Any]]) -> list[Estimate]:
         if not len(self._scores):
             raise CalibrationError("No block has a score yet, so there is no scale to predict on.")
-        draws = self.model.responses(self._cube.rows([self._cube.space.check(p) for p in points]))
+        draws = self._belief.responses(self._cube.rows([self._cube.space.check(p) for p in points]))
         low, high, *extremes = np.quantile(draws, [_DRAW_TAIL, 1 - _DRAW_TAIL, 0.02, 0.98], axis=1)
         mean = draws.T.clip(*extremes).mean(0).clip(low, high)
         return [Estimate(*values) for values in np.column_stack([mean, low, high]).tolist()]
@@ -193,14 +206,14 @@ class Optimizer:
         """
         if (target, min_gain) != (None, None) and len(self._scores) >= _FEWEST_TO_STOP:
             best = self._best()
-            trusted = not self.model.failed and self._comfortable(best[None])[0] >= LIKELY
+            trusted = not self._belief.failed and self._comfortable(best[None])[0] >= LIKELY
             if trusted and target is not None:
-                chance = (self.model.responses(best[None]) >= target).mean()
+                chance = (self._belief.responses(best[None]) >= target).mean()
                 if chance >= _SURE:
                     return f"the target of {target:g} is met with probability {chance:.2f}"
             if trusted and min_gain is not None:
-                rows = contenders(self.model, self._region, best, self._rng(_STOP))
-                shares = self.model.shares(rows[self._comfortable(rows) >= LIKELY])
+                rows = contenders(self._belief, self._region, best, self._rng(_STOP))
+                shares = self._belief.shares(rows[self._comfortable(rows) >= LIKELY])
                 left = 1 - (shares[0] / shares.max(0).clip(1e-6)).clip(0).mean()
                 if left < min_gain:
                     return f"only about {left:.1%} of the best response is left to gain"
@@ -208,26 +221,33 @@ class Optimizer:
             return f"the budget of {self.budget} blocks is spent"
         return None
 
-    @cached_property
+    @property
     def model(self) -> TuningModel:
-        """The default model's posterior, as a BoTorch model of rows of the unit cube."""
+        """The default model: a BoTorch GP of one target's score, whose inputs are the searched
+        factors in the space's order, each scaled from its range to 0-1."""
+        return self._belief.model
+
+    @cached_property
+    def _belief(self) -> Belief:
         with one_thread():
-            return TuningModel(self._cube, self._libraries, self._scores, self._rng(_FIT))
+            scores = Scores.of(self._cube, self._history, self.zero_based, by_trial=True)
+            return Belief(self._cube, self._libraries, scores, self._rng(_FIT))
 
     def _ask_tuning(self, rng: Rng) -> Array:
         best, missing = self._best(), [s.point for s in self._history if s.score is None]
         if not len(self._scores) and len(missing) < 2:
             return best
-        rows = contenders(self.model, self._region, best, rng)
+        rows = contenders(self._belief, self._region, best, rng)
         chance = self._comfortable(rows)
-        choices = rows[chance >= min(0.5, chance[0])]
-        rows = rows[chance >= min(_WORTH_TRYING, chance[0])]
+        worth = chance >= min(_WORTH_TRYING, chance[0])
         # A block that gave no score may be tried again, but not for ever.
         failures = sum((self._region.near(rows, row[None]) for row in self._cube.rows(missing)), 0)
-        rows = rows[np.broadcast_to(failures <= max(1, np.min(failures)), len(rows))]
-        if not len(self._scores) or self.model.failed:
-            return rows[rng.integers(len(rows))]
-        return most_informative(self.model, rows, choices)
+        failures = np.broadcast_to(failures, len(rows))
+        worth &= failures <= max(1, failures[worth].min())
+        if not len(self._scores) or self._belief.failed:
+            return rng.choice(rows[worth])
+        gains = knowledge_gradient(self._belief, rows, chance >= min(0.5, chance[0]))
+        return rows[worth][gains[worth].argmax()]
 
     def _best(self) -> Array:
         if not self._region.allows(self._incumbent[None])[0]:
@@ -239,9 +259,9 @@ class Optimizer:
         scores, rng, region = self._scores, self._rng(_BEST), self._region
         if not len(scores) and not self.population and self._comfort is None:
             return region.nearest(self._start)
-        if not len(scores) or (self.method == "tuning" and not self.model.failed):
-            starts = np.vstack([self._start, scores.rows[-25:], self.model.optima(32, rng)])
-            return maximise(self._if_comfortable(self.model.mean_share), region, starts, rng)
+        if not len(scores) or (self.method == "tuning" and not self._belief.failed):
+            starts = np.vstack([self._start, scores.rows[-25:], self._belief.optima(32, rng)])
+            return maximise(self._if_comfortable(self._belief.mean_share), region, starts, rng)
         if self.method in ("published", "unwarped"):
             return maximise(self._if_comfortable(self._published.mean), region, scores.rows, rng)
         if effects := self._effects():

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from calibration.acquisition import maximise
+from calibration.belief import Belief
 from calibration.cube import Cube, knot_values
 from calibration.curves import CURVES, library, to_peak
 from calibration.errors import CalibrationError
-from calibration.model import TuningModel
 from calibration.numerics import Array, one_thread
 from calibration.region import Region
 from calibration.scores import Scores
@@ -46,7 +46,7 @@ class Population:
     """Each earlier participant's posterior. Build one with ``fit``."""
 
     space: Space
-    _people: tuple[TuningModel, ...] = ()
+    _people: tuple[Belief, ...] = ()
 
     def __len__(self) -> int:
         """The number of people who had enough scores to learn from."""
@@ -55,9 +55,17 @@ class Population:
     @classmethod
     @one_thread()
     def fit(
-        cls, space: Space, histories: Sequence[Sequence[Observation]], *, zero_based: bool = True
+        cls,
+        space: Space,
+        histories: Sequence[Sequence[Observation]],
+        *,
+        zero_based: bool = True,
+        offsets_hz: Sequence[float] = (),
     ) -> "Population":
-        """A function of the histories alone. People may differ in scale, ranges and factors."""
+        """A function of the histories alone. People may differ in scale, ranges and factors.
+
+        ``zero_based`` and ``offsets_hz`` are as for ``Optimizer``.
+        """
         if len(histories) > MAX_PEOPLE:
             raise CalibrationError(
                 f"There are {len(histories)} earlier participants; give at most {MAX_PEOPLE}."
@@ -66,18 +74,17 @@ class Population:
         wide = space.covering(seen.point for history in histories for seen in history)
         population = cls(space)
         cubes = [
-            Cube(Space(tuple(f for f in wide.factors if all(f.name in s.point for s in history))))
-            for history in histories
+            Cube(Space(tuple(f for f in wide.factors if f.name in names)), None, offsets_hz)
+            for names in (set.intersection(*(set(s.point) for s in own)) for own in histories)
         ]
+        factors = Cube(wide, None, offsets_hz).factors
         for _ in range(min(_ROUNDS, len(histories))):
-            prior = dict(
-                zip(wide.free, population.libraries(wide.free, not zero_based), strict=True)
-            )
+            prior = dict(zip(factors, population.libraries(factors, not zero_based), strict=True))
             people = [
-                TuningModel(
+                Belief(
                     cube,
                     [prior[factor] for factor in cube.factors],
-                    Scores.of(cube, history, zero_based),
+                    Scores.of(cube, history, zero_based, by_trial=True),
                     np.random.default_rng(index),
                 )
                 for index, (cube, history) in enumerate(zip(cubes, histories, strict=True))

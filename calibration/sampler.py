@@ -1,6 +1,6 @@
 """Posterior draws of the tuning-curve model, from many short Gibbs chains side by side.
 
-    score = offset + peak · ∏ curveₐ(xₐ) · (1 + g(x)) · exp(−fatigue · block) + noise
+    score = offset + peak · ∏ curveₐ(xₐ) · (1 + g(x)) · exp(−fatigue · effort) + noise
 
 The chains start afresh from an importance sample at every fit. So the posterior is a function of
 the history and the seed alone, and a fit's cost does not depend on the fits before it.
@@ -14,44 +14,69 @@ import numpy as np
 
 from calibration.curves import CURVES, fatigue_rates
 from calibration.numerics import Array, Indices, Rng, draw
-from calibration.residual import FEATURES, SPREAD_ODDS, SPREADS
 from calibration.scores import Scores
 
 _CHAINS = 128
 _PARTICLES = 2048
 _FEW_BLOCKS = 20  # with more the posterior has fewer modes, and needs fewer chains and particles
+_MANY_BLOCKS = 64
 _BURN_IN, _KEPT = 5, 5  # sweeps
 _GROUPS, _OFFERS = 4, 64  # each group of chains is offered its own few curves at every step
-_NOISE, _NOISE_LOG_SD = 0.115, 0.38  # the prior on a block's noise, as a share of the peak
+# The noise at the peak, as a share of it: of a steady block, of a rough one and of a single trial.
+_NOISES, _NOISE_LOG_SD = np.array([0.115, 0.25, 0.42], np.float32), 0.38
+_GROWTHS = np.array([0.0, 0.6, 0.93], np.float32)  # the share of its variance that needs a response
+_GROWTH_POWER = 1.6  # between signal times noise (1) and a wavering gain (2)
+# Their prior odds, for blocks and for single trials. The latter are from the Kalunga set.
+_NOISE_ODDS = np.array([[0.6, 0.15, 0.25], [0.02, 0.13, 0.85]])
+_GROWTH_ODDS = np.array([[0.6, 0.25, 0.15], [0.02, 0.13, 0.85]])
+# The sd of g as a share of the response, and the odds of each for its smooth and its rough part.
+SPREADS = np.array([0.01, 0.03, 0.07, 0.15, 0.3], np.float32)
+SPREAD_ODDS = np.array([[0.05, 0.3, 0.27, 0.22, 0.16], [0.2, 0.25, 0.25, 0.2, 0.1]], np.float32)
+_EXTREME = 0.03  # this share of the draws' peaks is drawn in at each end
 _PEAK_SD = 0.3  # of the peak about the chain's scale, which ties it to the noise
 # Written priors tend to fail together: the log odds that one more is far off, after 0, 1, 2+ are.
 _ANOTHER_SURPRISE = np.array([-0.25, 0.9, 0.0], np.float32)
 _WIDE, _WIDE_ODDS, _WILD_ODDS = 3.0, 0.02, 0.004  # blocks with thrice the noise, or any score
+_LAPSE_ODDS, _LAPSE_NOISE = 0.04, 0.11  # single trials that score about 0 whatever was shown
 
 
 @dataclass(frozen=True)
 class Draws:
-    """One entry per draw, along the last axis."""
+    """One entry per draw along the last axis, but for the last three, which are their means."""
 
     curves: Indices  # (factors and then fatigue, draws), into the libraries
     peak: Array
     offset: Array
     noise: Array
-    weights: Array  # (features, draws), of g
+    growth: Array
+    misfit: Array  # (blocks, draws): what the curves leave for g and the noise
+    precision: Array  # (blocks,) of the noise
+    tiredness: Array  # (blocks,): the share of the rested response that was left
+    variances: Array  # of g's smooth and rough part
 
 
-def _densities(scores: Scores, misfit: Array, noise: Array, scale: Array) -> tuple[Array, ...]:
-    """Each block's density as an ordinary, a noisy and a wild one, and its ordinary variance."""
-    variance = scores.known_variance[:, None] + scores.noise_share[:, None] * noise**2
+def noise_growth(growth: Array | float, shares: Array) -> Array:
+    """The noise's variance at these shares of the peak, over that at the peak."""
+    return 1 - growth + growth * shares.clip(0, 1.5) ** np.float32(_GROWTH_POWER)
+
+
+def _densities(scores: Scores, misfit: Array, learned: Array, scale: Array) -> tuple[Array, ...]:
+    """Each block's density as an ordinary, a noisy and an empty one, and its ordinary variance."""
+    variance = scores.known_variance[:, None] + scores.noise_share[:, None] * learned
     exponent, height = -0.5 * misfit**2 / variance, 0.4 / np.sqrt(variance)
     ordinary = height * np.exp(np.maximum(exponent, -40))
     wide = _WIDE_ODDS / _WIDE * height * np.exp(np.maximum(exponent / _WIDE**2, -40))
     reach = scale + abs(misfit)
-    return ordinary, wide, _WILD_ODDS / 4 * np.sqrt(scale / reach) / reach, variance
+    wild = _WILD_ODDS / 4 * np.sqrt(scale / reach) / reach
+    if scores.by_trial and scores.zero_based:
+        blank = _LAPSE_NOISE * scale
+        lapse = np.exp(np.maximum(-0.5 * (scores.values[:, None] / blank) ** 2, -40))
+        wild += _LAPSE_ODDS * (scores.noise_share[:, None] == 1) * 0.4 / blank * lapse
+    return ordinary, wide, wild, variance
 
 
-def _log_likelihood(scores: Scores, misfit: Array, noise: Array, scale: Array) -> Array:
-    ordinary, wide, wild, _ = _densities(scores, misfit, noise, scale)
+def _log_likelihood(scores: Scores, misfit: Array, learned: Array, scale: Array) -> Array:
+    ordinary, wide, wild, _ = _densities(scores, misfit, learned, scale)
     return np.log(ordinary + wide + wild).sum(0)
 
 
@@ -65,30 +90,56 @@ def _resample(log_weights: Array, count: int, rng: Rng) -> Indices:
     return rng.permutation(np.searchsorted(weights.cumsum()[:-1], ticks))
 
 
-def _principal_modes(design: Array) -> tuple[Array, Array, Array]:
-    """The SVD, without the modes that are too faint to measure."""
-    tall = len(design) > FEATURES
-    wide = (design.T if tall else design).astype(float)
-    power, left = np.linalg.eigh(wide @ wide.T)
-    kept = power >= min(2e-3, power[-1])
-    singular, left = np.sqrt(power[kept, None].clip(1e-12)), left[:, kept]
-    right = left.T @ wide / singular
-    left, right = (right.T, left.T) if tall else (left, right)
-    return left.astype(np.float32), singular.astype(np.float32), right.astype(np.float32)
+class _Residual:
+    """One part of g in every chain, along the principal modes of its correlation."""
+
+    def __init__(self, correlation: Array, odds: Array, chains: int) -> None:
+        centred = correlation - correlation.mean(0)  # a constant belongs to the peak height
+        power, modes = np.linalg.eigh(centred - centred.mean(1, keepdims=True))
+        kept = power >= min(2e-3, power[-1])  # the others are too faint to measure
+        self.modes = modes[:, kept].astype(np.float32)
+        self.sizes = np.sqrt(power[kept, None].clip(1e-12)).astype(np.float32)
+        self.log_odds = np.log(odds)[:, None]
+        self.values: Array = np.zeros((len(correlation), chains), np.float32)
+        self.spread: Array = np.zeros(chains, np.float32)
+
+    def draw(self, pull: Array, held: Array, rng: Rng) -> None:
+        """Given data of precision ``held`` whose weighted values are ``pull``. Imputed data top
+        every block up to the same precision, which makes the posterior diagonal in the modes."""
+        full = held.max(0) + 1e-6
+        wobble = rng.standard_normal(held.shape, np.float32)
+        seen = self.modes.T @ (pull + (full - held) * self.values + np.sqrt(full - held) * wobble)
+        variance = (SPREADS[:, None, None] * self.sizes) ** 2 + 1 / full
+        evidence = -0.5 * ((seen / full) ** 2 / variance + np.log(variance)).sum(1)
+        self.spread = SPREADS[draw(evidence + self.log_odds, rng)]
+        gain = self.spread * self.sizes
+        certainty = 1 + gain**2 * full
+        wobble = rng.standard_normal(gain.shape, np.float32) / np.sqrt(certainty)
+        self.values = self.modes @ (gain * (gain * seen / certainty + wobble))
 
 
 class _Chains:
     def __init__(
-        self, scores: Scores, tables: Sequence[Array], surprises: Array, design: Array, rng: Rng
+        self,
+        scores: Scores,
+        tables: Sequence[Array],
+        surprises: Array,
+        correlations: Array,
+        rng: Rng,
     ) -> None:
         self.scores, self.tables, self.surprises, self.rng = scores, tables, surprises, rng
-        self.count = _CHAINS if len(scores) <= 2 * _FEW_BLOCKS else _CHAINS // 2
+        self.count = _CHAINS if len(scores) <= _MANY_BLOCKS else _CHAINS // 2
         self.y = scores.values[:, None]
-        self.left, self.singular, self.right = _principal_modes(design)
+        self.residuals = [
+            _Residual(correlation, odds, self.count)
+            for correlation, odds in zip(correlations, SPREAD_ODDS, strict=False)
+        ]
         self.g: Array = np.zeros((len(scores), self.count), np.float32)
-        self.modes: Array = np.zeros((len(self.singular), self.count), np.float32)
-        self.spread: Array = np.zeros(self.count, np.float32)
+        self.precision = self.g
         self._start()
+
+    def _prior(self, values: Array, odds: Array, count: int) -> Array:
+        return values[self.rng.choice(len(values), count, p=odds[int(self.scores.by_trial)])]
 
     def _normal(self, *shape: int) -> Array:
         return self.rng.standard_normal(shape, np.float32)
@@ -108,43 +159,62 @@ class _Chains:
         power = ((shape - mean) ** 2).sum(0) + 0.01
         fitted = ((shape - mean) * (y - level)).sum(0).clip(0) / power
         scatter = np.sqrt(((y - level - fitted * (shape - mean)) ** 2).mean(0))
-        peak = np.maximum(fitted, 3 * scatter + 0.05)
+        usual = self._prior(_NOISES, _NOISE_ODDS, particles)
+        growth = self._prior(_GROWTHS, _GROWTH_ODDS, particles)
+        peak = np.maximum(fitted, scatter / (3 * usual) + 0.05)
         offset = level - peak * mean
-        noise = peak * _NOISE * np.exp(_NOISE_LOG_SD * self._normal(particles))
-        fit = _log_likelihood(self.scores, self.y - offset - peak * shape, noise, peak)
-        kept = _resample(fit + np.log(noise / np.sqrt(power + _NOISE**2)), self.count, self.rng)
+        noise = peak * usual * np.exp(_NOISE_LOG_SD * self._normal(particles))
+        learned = noise**2 * noise_growth(growth, shape)
+        fit = _log_likelihood(self.scores, self.y - offset - peak * shape, learned, peak)
+        kept = _resample(fit + np.log(noise / np.sqrt(power + usual**2)), self.count, self.rng)
         self.curves, self.peak, self.scale = curves[:, kept], peak[kept], peak[kept]
-        self.offset, self.noise = offset[kept], noise[kept]
+        self.offset, self.noise, self.growth = offset[kept], noise[kept], growth[kept]
         self.parts = np.stack([t.take(c, 1) for t, c in zip(self.tables, self.curves, strict=True)])
 
-    def _misfit(self) -> Array:
-        return self.y - self.offset - self.peak * self.parts.prod(0) * (1 + self.g)
+    def _fit(self) -> tuple[Array, Array]:
+        """Each block's misfit, and its share of the peak."""
+        shares = self.parts.prod(0) * (1 + self.g)
+        return self.y - self.offset - self.peak * shares, shares
 
     def sweep(self, axes: Sequence[int]) -> None:
-        precision = self._draw_noise()
+        self._draw_noise()
         for axis in axes:
-            self._draw_curve(axis, precision)
-        self._draw_residual(precision)
+            self._draw_curve(axis, self.precision)
+        mean = self.peak * self.parts.prod(0)
+        for part in self.residuals:
+            others = self.g - part.values
+            pull = self.precision * mean * (self.y - self.offset - mean * (1 + others))
+            part.draw(pull, self.precision * mean**2, self.rng)
+            self.g = others + part.values
 
-    def _draw_noise(self) -> Array:
-        """Update scale and noise, sort the blocks into kinds, and return their precision."""
+    def _draw_noise(self) -> None:
+        """Update scale and noise, sort the blocks into kinds, and set their precision."""
         tie, loose = _PEAK_SD**-2, _NOISE_LOG_SD**-2
+        off = np.log(self.noise / (_NOISES[:, None] * self.scale))
+        odds = np.log(_NOISE_ODDS[int(self.scores.by_trial)], dtype=np.float32)[:, None]
+        usual = _NOISES[draw(odds - loose / 2 * off**2, self.rng)]
         total = tie + loose + 0.1  # the last is a faint pull to the scores' own size
-        centre = tie * (np.log(self.peak) + _PEAK_SD**2 / 2) + loose * np.log(self.noise / _NOISE)
+        centre = tie * (np.log(self.peak) + _PEAK_SD**2 / 2) + loose * np.log(self.noise / usual)
         self.scale = np.exp(centre / total + self._normal(self.count) / total**0.5).clip(1e-2, 1e5)
-        misfit = self._misfit()
+        misfit, shares = self._fit()
         step = 1.6 / (loose + len(self.scores)) ** 0.5
         offer = np.maximum(self.noise * np.exp(step * self._normal(self.count)), 0.01 * self.scale)
+        other = self._prior(_GROWTHS, _GROWTH_ODDS, self.count)
+        growth = np.where(self.rng.random(self.count) < 0.5, other, self.growth)
+        learned = self.noise**2 * noise_growth(self.growth, shares)
+        offered = offer**2 * noise_growth(growth, shares)
         old, new = (
-            _log_likelihood(self.scores, misfit, noise, self.scale)
-            - loose / 2 * np.log(noise / (_NOISE * self.scale)) ** 2
-            for noise in (self.noise, offer)
+            _log_likelihood(self.scores, misfit, variance, self.scale)
+            - loose / 2 * np.log(noise / (usual * self.scale)) ** 2
+            for noise, variance in ((self.noise, learned), (offer, offered))
         )
-        self.noise = np.where(new - old > -self.rng.exponential(size=self.count), offer, self.noise)
-        ordinary, wide, wild, variance = _densities(self.scores, misfit, self.noise, self.scale)
+        taken = new - old > -self.rng.exponential(size=self.count)
+        self.noise = np.where(taken, offer, self.noise)
+        self.growth, learned = np.where(taken, growth, self.growth), np.where(taken, offered, learned)
+        ordinary, wide, wild, variance = _densities(self.scores, misfit, learned, self.scale)
         tick = self.rng.random(misfit.shape, np.float32) * (ordinary + wide + wild)
         trust = np.where(tick < ordinary + wide, _WIDE**-2, 1e-9).astype(np.float32)
-        return np.where(tick < ordinary, 1, trust) / variance
+        self.precision = np.where(tick < ordinary, 1, trust) / variance
 
     def _draw_curve(self, axis: int, precision: Array) -> None:
         """Choose between the chain's curve and some offers, with peak and offset integrated out."""
@@ -188,55 +258,47 @@ class _Chains:
             mean = self.peak * (weighted * self.parts[axis]).sum(0) / total
             self.offset = level - mean + self._normal(self.count) / np.sqrt(total)
 
-    def _draw_residual(self, precision: Array) -> None:
-        """Draw g and its spread. Imputed data top every block up to the same precision, which
-        makes the posterior diagonal in one basis that all chains share."""
-        mean = self.peak * self.parts.prod(0)
-        held = precision * mean**2
-        full = held.max(0) + 1e-6
-        imputed = (full - held) * self.g + np.sqrt(full - held) * self._normal(*held.shape)
-        seen = self.left.T @ (precision * mean * (self.y - self.offset - mean) + imputed) / full
-        variance = (SPREADS[:, None, None] * self.singular) ** 2 + 1 / full
-        evidence = -0.5 * (seen**2 / variance + np.log(variance)).sum(1)
-        self.spread = SPREADS[draw(evidence + np.log(SPREAD_ODDS)[:, None], self.rng)]
-        gain = self.spread * self.singular
-        certainty = 1 + gain**2 * full
-        self.modes = gain * full * seen / certainty + self._normal(*gain.shape) / np.sqrt(certainty)
-        self.g = self.left @ (gain * self.modes)
-
     def cull(self) -> None:
         """Restart chains stuck far below the rest from the others' states."""
-        fit = _log_likelihood(self.scores, self._misfit(), self.noise, self.scale)
+        misfit, shares = self._fit()
+        learned = self.noise**2 * noise_growth(self.growth, shares)
+        fit = _log_likelihood(self.scores, misfit, learned, self.scale)
         sound = fit >= np.sort(fit)[-self.count // 4] - 6 - 0.7 * len(self.scores) ** 0.5
         source = np.where(
             sound, np.arange(self.count), self.rng.choice(np.flatnonzero(sound), self.count)
         )
-        for name in ("curves", "parts", "peak", "scale", "offset", "noise", "g"):
+        for name in ("curves", "parts", "peak", "scale", "offset", "noise", "growth", "g"):
             setattr(self, name, getattr(self, name).take(source, -1))
+        for part in self.residuals:
+            part.values = part.values.take(source, -1)
 
-    def state(self) -> tuple[Indices, Array, Array, Array, Array]:
-        free = self._normal(FEATURES, self.count)  # the directions of g that no block has touched
-        weights = self.spread * (free + self.right.T @ (self.modes - self.right @ free))
-        return self.curves.copy(), self.peak, self.offset, self.noise, weights
+    def state(self) -> tuple[Array, ...]:
+        spreads = np.zeros((len(SPREAD_ODDS), self.count), np.float32)
+        spreads[: len(self.residuals)] = [part.spread for part in self.residuals]
+        own = self.curves.copy(), self.peak, self.offset, self.noise, self.growth
+        return *own, self.parts.prod(0), self.precision, self.parts[-1].copy(), spreads
 
 
 def prior_draws(factors: int, rng: Rng) -> Draws:
-    count = _CHAINS * _KEPT
-    spread = SPREADS[draw(np.log(SPREAD_ODDS)[:, None].repeat(count, 1), rng)]
-    ones = np.ones(count, np.float32)
-    weights = spread * rng.standard_normal((FEATURES, count), np.float32)
-    curves = rng.integers(CURVES, size=(factors + 1, count))
-    return Draws(curves, ones, 0 * ones, _NOISE * ones, weights)
+    """Draws before any score, with one block that has no weight."""
+    ones = np.ones(_CHAINS * _KEPT, np.float32)
+    curves = rng.integers(CURVES, size=(factors + 1, len(ones)))
+    weightless = 0 * ones[None], 1e-6 * ones[:1], ones[:1]
+    return Draws(
+        curves, ones, 0 * ones, _NOISES[0] * ones, 0 * ones, *weightless, SPREAD_ODDS @ SPREADS**2
+    )
 
 
 def posterior_draws(
-    scores: Scores, tables: Sequence[Array], surprises: Array, design: Array, rng: Rng
+    scores: Scores, tables: Sequence[Array], surprises: Array, correlations: Array, rng: Rng
 ) -> Draws:
-    """``tables`` hold each factor's library at the blocks, as (blocks, curves), and ``design``
-    g's features there. ``surprises`` (factors, curves) is 1 where a curve belies the prior."""
-    blocks = scores.blocks * min(1, 60 / (scores.blocks[-1] + 1))  # nobody tires without end
-    fatigue = np.exp(np.outer(-blocks.astype(np.float32), fatigue_rates()))
-    chains = _Chains(scores, [*tables, fatigue], np.pad(surprises, ((0, 1), (0, 0))), design, rng)
+    """``tables`` hold each factor's library at the blocks, as (blocks, curves), and
+    ``correlations`` those of g's parts. ``surprises`` (factors, curves) is 1 where a curve belies
+    the prior."""
+    effort = scores.effort * min(1, 60 / (scores.effort[-1] + 1))  # nobody tires without end
+    fatigue = np.exp(np.outer(-effort.astype(np.float32), fatigue_rates()))
+    surprises = np.pad(surprises, ((0, 1), (0, 0)))
+    chains = _Chains(scores, [*tables, fatigue], surprises, correlations, rng)
     # A factor that changes the scores little mixes at once, so every other sweep is enough.
     minor = [len(tables) > 2 and table[:, :64].mean() > 0.85 for table in chains.tables]
     states = []
@@ -249,4 +311,8 @@ def posterior_draws(
     curves, *rest = (np.concatenate(part, -1) for part in zip(*states, strict=True))
     if not all(np.isfinite(part).all() for part in rest):
         raise FloatingPointError("the chains left the range of single precision")
-    return Draws(curves, *rest)
+    peak, offset, noise, growth, shape, precision, tiredness, spreads = rest
+    peak = peak.clip(*np.quantile(peak, [_EXTREME, 1 - _EXTREME]).tolist())
+    misfit = chains.y - offset - peak * shape
+    means = np.median(precision, axis=1), tiredness.mean(1), (spreads**2).mean(1)
+    return Draws(curves, peak, offset, noise, growth, misfit, *means)

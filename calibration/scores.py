@@ -2,44 +2,65 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
 
 from calibration.cube import Cube
 from calibration.numerics import Array
+from calibration.space import FREQUENCY
 from calibration.values import Observation
 
 _UNSEEN_NOISE = 0.5  # the share of a block's usual noise that its standard error may miss
 _BELOW = 0.7  # of the highest score: noise seldom takes two scores this far below 0
 _CLOSE = 0.07  # of the median score: a block's noise alone usually scatters the scores more
+_TRIALS_A_BLOCK = 12  # single trials that tire a person as much as one long block; assumed
 _LIMIT = 1e4  # in units: anything further out is equally wild
 
 
 @dataclass(frozen=True)
 class Scores:
-    """The scored blocks. A score is ``origin + unit * value``.
+    """The scored blocks or, ``by_trial``, each block's targets. A score is ``origin + unit * value``.
 
-    A block's variance is ``known_variance + noise_share * (the noise that the model learns)²``.
+    A value's variance is ``known_variance + noise_share * (the noise that the model learns)²``.
+    ``blocks`` says in which block each was seen, and ``effort`` after how many blocks' work.
     """
 
     rows: Array
     blocks: Array
+    effort: Array
     values: Array
     known_variance: Array
     noise_share: Array
     origin: float
     unit: float
     zero_based: bool
+    by_trial: bool
 
     def __len__(self) -> int:
         return len(self.values)
 
     @classmethod
-    def of(cls, cube: Cube, history: Sequence[Observation], zero_based: bool) -> "Scores":
-        blocks = [block for block, seen in enumerate(history) if seen.score is not None]
-        scored = [history[block] for block in blocks]
+    def blank(cls, cube: Cube) -> "Scores":
+        """One row with a score of 0, for a model that is to give it no weight."""
+        return cls.of(cube, [Observation(cube.point(cube.prior_best), 0.0)], True)
+
+    @classmethod
+    def of(
+        cls, cube: Cube, history: Sequence[Observation], zero_based: bool, *, by_trial: bool = False
+    ) -> "Scores":
+        """With ``by_trial``, trials that have scores stand in for their block."""
+        by_trial = by_trial and any(seen.trials for seen in history)
+        done = np.cumsum([0, *(len(seen.trials) / _TRIALS_A_BLOCK or 1 for seen in history)])
+        found = [
+            (block, *part)
+            for block, seen in enumerate(history)
+            for part in _parts(seen, by_trial, bool(cube.along_frequency.any()))
+            if part[0].score is not None
+        ]
+        blocks, scored = [block for block, _, _ in found], [seen for _, seen, _ in found]
         raw = np.array([seen.score for seen in scored], float).clip(-1e300, 1e300)
-        zero_based = zero_based and not _offset_shows(raw)
+        zero_based = zero_based and (by_trial or not _offset_shows(raw))
         origin = 0.0 if zero_based or not scored else float(np.median(raw))
         sizes = np.sort(abs(raw - origin)[raw != origin])
         unit = float(sizes[3 * (len(sizes) - 1) // 4]) if len(sizes) else abs(origin) or 1.0
@@ -49,16 +70,30 @@ class Scores:
             values, errors = (
                 (np.array([raw - origin, errors]) / unit).clip(-_LIMIT, _LIMIT).round(4)
             )
+        shares = np.where(errors > 0, _UNSEEN_NOISE**2, [1 / count for _, _, count in found])
         return cls(
             rows=cube.rows([seen.point for seen in scored]),
             blocks=np.array(blocks, float),
+            effort=done[blocks],
             values=values.astype(np.float32),
             known_variance=_steadied(values, errors).astype(np.float32),
-            noise_share=np.where(errors > 0, _UNSEEN_NOISE**2, 1).astype(np.float32),
+            noise_share=shares.astype(np.float32),
             origin=origin,
             unit=unit,
             zero_based=zero_based,
+            by_trial=by_trial,
         )
+
+
+def _parts(seen: Observation, by_trial: bool, at_own: bool) -> list[tuple[Observation, int]]:
+    """A block whole, or the mean at each of its targets, with the number of values behind each."""
+    if not (by_trial and seen.trials):
+        return [(seen, 1)]
+    targets = {hz: [score for own, score in seen.trials if own == hz] for hz, _ in seen.trials}
+    return [
+        (Observation(seen.point | {FREQUENCY: hz} if at_own else seen.point, fmean(own)), len(own))
+        for hz, own in targets.items()
+    ]
 
 
 def _offset_shows(scores: Array) -> bool:

@@ -12,6 +12,7 @@ Constraint = Callable[[Point], bool]
 Curve = Literal["general", "rising", "frequency", "colour", "size", "spacing"]
 
 METHODS = ("tuning", "published", "unwarped", "latin", "orthogonal", "random")
+FREQUENCY = "frequency_hz"  # the factor in which an interface's targets differ
 MAX_FACTORS = 20
 MAX_LEVELS = 64
 
