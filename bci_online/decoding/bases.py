@@ -12,6 +12,7 @@ from scipy import sparse
 
 from bci_online.arrays import FloatArray
 from bci_online.decoding.flicker import Flicker
+from stimuli.flicker import band_limited_square
 
 _FEWEST_FOR_LAYOUT = 9  # with fewer targets, each one's own harmonics say as much
 _SIDES = ((0, 1), (0, -1), (1, 0), (-1, 0))
@@ -65,6 +66,8 @@ def luminance(flicker: Flicker, refresh_hz: float, frames: int) -> FloatArray:
     cycles += np.array(flicker.phases_deg)[:, None] / 360
     if flicker.waveform == "square":
         return ((cycles + 1e-9) % 1 < 0.5).astype(float)
+    if flicker.waveform == "band-limited square":
+        return 0.5 + 0.5 * band_limited_square(cycles.T, flicker.frequencies_hz, refresh_hz).T
     return 0.5 + 0.5 * np.sin(2 * np.pi * cycles)
 
 

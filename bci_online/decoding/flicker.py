@@ -22,13 +22,14 @@ class Flicker:
     """How each target flickers.
 
     Frame i has luminance ½ + ½ sin(2π f i / refresh + phase); a square wave is on in the first half
-    of each such cycle. ``phase_locked`` says that frame 0 is shown at the trial's onset. ``grid``
-    gives each target's (column, row), so that its neighbours are known.
+    of each such cycle, and a band-limited one, as ``stimuli`` shows it, lacks the harmonics above
+    half the refresh rate. ``phase_locked`` says that frame 0 is shown at the trial's onset.
+    ``grid`` gives each target's (column, row), so that its neighbours are known.
     """
 
     frequencies_hz: tuple[float, ...]
     phases_deg: tuple[float, ...]
-    waveform: Literal["sine", "square"] = "sine"
+    waveform: Literal["sine", "square", "band-limited square"] = "sine"
     refresh_hz: float | None = None
     phase_locked: bool = True
     grid: tuple[tuple[int, int], ...] | None = None

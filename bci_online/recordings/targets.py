@@ -50,7 +50,7 @@ class TargetsFile(_Table):
     stop_s: float
     mains_hz: float | None = Field(default=None, gt=0)
     refresh_hz: float | None = Field(default=None, gt=0)
-    waveform: Literal["sine", "square"] = "sine"
+    waveform: Literal["sine", "square", "band-limited square"] = "sine"
     rest_marker: MarkerText | None = None
     targets: tuple[Target, ...] = Field(min_length=1, max_length=MAX_TARGETS)
 

@@ -11,6 +11,7 @@ from scipy import ndimage
 
 from stimuli import PALETTE, Arrangement, Interface, Limits, Scene, Still, Trial
 from stimuli.colour import linear_rgb
+from stimuli.flicker import luminance_frames
 from stimuli.limits import Guard
 from stimuli.presenter import WindowSettings
 from stimuli.presenter.stage import Stage
@@ -116,11 +117,12 @@ def test_a_dropped_frame_is_counted_and_later_frames_keep_their_phase(filmed):
     times_s, frames, markers = filmed(Trial(scene, 0, 0.25, 0.25, 1), drop_at=45)
     assert markers["end"].marker["dropped_frames"] == 2
     times_s, frames = flicker_part(times_s, frames, markers)
-    lit = frames[:, 120, 258, 0] > 128
-    expected = (times_s * scene.frequencies_hz[0] + 1e-6) % 1 < 0.5
+    lit = frames[:, 120, 258, 0]
+    shares = luminance_frames(scene, 60, 61)[np.round(60 * times_s).astype(int), 0]
+    expected = 255 * shares ** (1 / 2.4)
     late = np.flatnonzero(np.diff(times_s) > 0.02) + 1
     assert len(late) == 1
-    assert np.array_equal(np.delete(lit, late), np.delete(expected, late))
+    assert np.delete(lit, late) == pytest.approx(np.delete(expected, late), abs=1.5)
 
 
 def test_the_marker_is_stamped_at_the_first_flickering_flip_and_the_cue_is_shown(filmed):
