@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from stimuli import layout
 from stimuli.display import Display
@@ -15,7 +15,13 @@ _SLACK_S = 0.02
 
 @dataclass(frozen=True)
 class Limits:
-    """What may be shown, and for how long."""
+    """What may be shown, and for how long.
+
+    With ``mains_hz``, no target may lie in the notch that takes the hum out of the EEG, because
+    its response would go with the hum.
+    """
+
+    MAINS_CLEARANCE_HZ: ClassVar[float] = 1.0  # where the notch lets half the power through
 
     max_area_share: float = 0.25
     max_depth: float = 1.0
@@ -26,6 +32,7 @@ class Limits:
     max_stretch_s: float = 60.0
     max_total_s: float = 1200.0
     min_rest_s: float = 10.0
+    mains_hz: float | None = None
 
     def objection(self, scene: Scene, display: Display) -> str | None:
         """Why a scene may not be shown, or None if it may."""
@@ -36,6 +43,12 @@ class Limits:
             return f"{lowest_hz:g} Hz is below min_frequency_hz = {self.min_frequency_hz:g}"
         if highest_hz > self.max_frequency_hz:
             return f"{highest_hz:g} Hz is above max_frequency_hz = {self.max_frequency_hz:g}"
+        for hz in scene.frequencies_hz:
+            if self.mains_hz and abs(hz - self.mains_hz) <= self.MAINS_CLEARANCE_HZ:
+                return (
+                    f"{hz:g} Hz is within {self.MAINS_CLEARANCE_HZ:g} Hz of the mains at "
+                    f"{self.mains_hz:g} Hz"
+                )
         if scene.interface.depth > self.max_depth:
             return f"a depth of {scene.interface.depth:g} is above max_depth = {self.max_depth:g}"
         placed = layout.boxes(scene, display)
