@@ -23,7 +23,7 @@ from bci_online.streams.signal import SignalInfo
 from stimuli import Still
 from stimuli.presenter import Presenter
 
-_LISTEN_S = 3.0
+_START_S, _LISTEN_S = 5.0, 3.0
 _RATE_TOLERANCE = 0.01  # which moves a 15 Hz response by 0.15 Hz
 _FLASHES, _FLASH_S = 8, 0.35  # on and then off for this long each: far slower than flicker
 _PLAUSIBLE_UV = (0.3, 1000.0)
@@ -38,10 +38,11 @@ def check(
 ) -> Iterator[Check]:
     """The lines about the amplifier. ``UserError`` is raised if it sends nothing."""
     stream = inlet.stream
-    yield Check.of("Stream", f'{stream}, source id "{stream.source_id}", on {stream.host}')
+    yield Check.of("Stream", str(stream))  # not its host or source id, which identify the rig
     yield _labels(study, info)
     ring = RingBuffer(len(info.labels), info.rate_hz, 2 * _FLASHES * _FLASH_S + 2)
     with Reader(inlet, live=True) as reader:
+        _await_start(reader, inlet)
         _listen(reader, ring, 0.3)  # the first samples may come in a heap
         first, listened_s = ring.count, _listen(reader, ring, _LISTEN_S)
         if (count := ring.count - first) < 100:
@@ -62,6 +63,13 @@ def check(
     yield _mains(study, samples[:, info.eeg], info.rate_hz)
     if state_model:
         yield _state_model(study, info, state_model)
+
+
+def _await_start(reader: Reader, inlet: Inlet) -> None:
+    """Some senders start a while after a reader connects. That wait says nothing of their rate."""
+    while not reader.take(0.1):
+        if reader.silent_s > _START_S:
+            raise UserError(f"{inlet.stream} sent nothing in {_START_S:g} s. Start its streaming.")
 
 
 def _listen(reader: Reader, ring: RingBuffer, seconds: float) -> float:
