@@ -119,7 +119,7 @@ def test_a_dropped_frame_is_counted_and_later_frames_keep_their_phase(filmed):
     times_s, frames = flicker_part(times_s, frames, markers)
     lit = frames[:, 120, 258, 0]
     shares = luminance_frames(scene, 60, 61)[np.round(60 * times_s).astype(int), 0]
-    expected = 255 * shares ** (1 / 2.4)
+    expected = 255 * shares ** (1 / GAMMA)
     late = np.flatnonzero(np.diff(times_s) > 0.02) + 1
     assert len(late) == 1
     assert np.delete(lit, late) == pytest.approx(np.delete(expected, late), abs=1.5)
