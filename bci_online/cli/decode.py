@@ -184,7 +184,8 @@ def _live(
         hint.start()
         try:
             for trial in decode(source, task, stderr.print):
-                sender.send(asdict(trial))
+                if trial.decision is not None:
+                    sender.send(asdict(trial))
                 hint.cancel()
                 trials.append(trial)
                 show(_line(trial, task))
@@ -195,11 +196,11 @@ def _live(
 
 def _line(trial: "Decoded", task: "Task") -> str:
     width = max(map(len, task.targets.markers))
+    start = f"{trial.onset_s:9.2f} s  {trial.marker:<{width}} ->"
+    if trial.decision is None:
+        return f"{start} no decision: the EEG is flat"
     wrong = trial.marker in task.answers and trial.marker != trial.decision
-    return (
-        f"{trial.onset_s:9.2f} s  {trial.marker:<{width}} -> {trial.decision:<{width}}  "
-        f"{trial.probability:4.0%}" + "  wrong" * wrong
-    )
+    return f"{start} {trial.decision:<{width}}  {trial.probability:4.0%}" + "  wrong" * wrong
 
 
 def _summary(score: "Score", trials: int) -> str:

@@ -132,6 +132,8 @@ def evaluate(
         f"{scores[names[0]].scored} trials, {len(task.answers)} answers. "
         f"The ITR allows {gaze_shift:g} s to shift the gaze."
     )
+    if undecided := max(own.undecided for own in scores.values()):
+        stdout.print(f"{undecided} trial(s) of flat EEG have no decision, and count as errors.")
     for reason in left_out.values():
         stdout.print(f"Left out: {reason}")
 

@@ -36,18 +36,22 @@ def shipped_network() -> Network:
 
 @dataclass(frozen=True)
 class Evidence:
-    """Log odds: between targets, of a response against none, and of rest by the EEG's state."""
+    """Log odds: between targets, of a response against none, and of rest by the EEG's state.
+
+    ``blind`` says that no channel worked.
+    """
 
     targets: FloatArray
     response: float
     resting_state: float = 0.0
+    blind: bool = False
 
     def decision(self, window_s: float) -> Decision:
-        """The best target, with its probabilities."""
+        """The best target, or none where no channel worked, with the probabilities."""
         rest = float(expit(self.resting_state - self.response))
         probabilities = tuple(softmax(self.targets).tolist())
-        blind = self.response == _NO_SIGNAL_LOG_ODDS
-        return Decision(int(self.targets.argmax()), probabilities, rest, window_s, blind)
+        target = None if self.blind else int(self.targets.argmax())
+        return Decision(target, probabilities, rest, window_s, self.blind)
 
 
 def weigh(found: Views) -> tuple[FloatArray, float]:
@@ -105,10 +109,10 @@ class Decoder:
     def evidence(
         self, window: Window, background: Background, flicker: Flicker, *, calibrated: bool = True
     ) -> Evidence:
-        """What a window says. Where no channel works, it says rest and favours no target."""
+        """What a window says. Where no channel works, it is blind and favours no target."""
         found = self.views(window, background, flicker, calibrated=calibrated)
         if found is None:
-            return Evidence(np.zeros(len(flicker)), _NO_SIGNAL_LOG_ODDS)
+            return Evidence(np.zeros(len(flicker)), _NO_SIGNAL_LOG_ODDS, blind=True)
         targets, response = weigh(found)
         channels, state = self._channels(window.roughness, background, calibrated)[0], 0.0
         if self.name != DEFAULT_DECODER:

@@ -10,6 +10,7 @@ from bci_online.arrays import FloatArray
 from bci_online.decoding.front_end import band_filter
 from bci_online.decoding.trials import SHORTEST_WINDOW_S, Window, lead_samples
 from bci_online.errors import UserError
+from bci_online.features.missing import changes, mostly_flat
 from bci_online.streams.signal import Kind, SignalInfo
 
 
@@ -49,7 +50,10 @@ class Epoched:
     def windows(
         self, columns: Sequence[int], mains_hz: float | None, start_s: float, stop_s: float | None
     ) -> list[Window]:
-        """Each epoch filtered from its first sample, and cut from ``start_s`` to ``stop_s``."""
+        """Each epoch filtered from its first sample, and cut from ``start_s`` to ``stop_s``.
+
+        An epoch that is mostly flat there gives zeros, and not the filter's ringing.
+        """
         band = band_filter(self.info.rate_hz, mains_hz)
         rate_hz, zero = band.rate_hz, round(self.tmin_s * self.info.rate_hz)
         skipped = -zero % band.factor  # so that the onset stays on a sample
@@ -65,6 +69,10 @@ class Epoched:
                 f"The epochs hold under {SHORTEST_WINDOW_S:g} s from start_s = {start_s:g} on. "
                 "Give longer epochs, or check tmin_s."
             )
+        for number, epoch in enumerate(self.data[:, columns, skipped :: band.factor]):
+            changed, _ = changes(epoch.T, np.zeros(len(columns)))
+            if mostly_flat(changed[first - zero : stop]):
+                filtered[:, number] = 0
         padded = np.pad(filtered[:stop], ((lead_samples(rate_hz), 0), (0, 0), (0, 0)))
         return [Window(one.copy(), rate_hz, first) for one in padded[first - zero :].swapaxes(0, 1)]
 

@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from bci_online.arrays import FloatArray
+from bci_online.arrays import BoolArray, FloatArray
 from bci_online.decoding import alternatives
 from bci_online.decoding.background import Background
 from bci_online.decoding.cues import flicker_of
@@ -34,6 +34,9 @@ class _Estimator(ClassifierMixin, BaseEstimator):
     take the place of the file's. ``window_s`` is by default all that is usable. ``rate_hz`` and
     ``tmin_s``, the time of the first sample from the onset, describe (epochs, channels, samples)
     arrays; MNE epochs state their own.
+
+    A flat epoch is predicted as ``no_decision_``, which is no class: "" among texts, and among
+    numbers -1, or one less than the lowest if that is negative.
     """
 
     name: ClassVar[str]
@@ -85,10 +88,24 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         answers = labels if model.rest_share else labels[: len(flicker)]
         self.model_ = model
         self.classes_, self._order = np.unique(answers, return_index=True)
+        lowest = self.classes_[0]
+        self.no_decision_ = "" if isinstance(lowest, str) else min(int(lowest), 0) - 1
         return self
 
     def predict_proba(self, X: Any) -> FloatArray:
-        """(epochs, ``classes_``). Rest is a class only if it was among the labels."""
+        """(epochs, ``classes_``). Rest is a class only if it was among the labels.
+
+        In a flat epoch all classes are equally likely.
+        """
+        return self._decide(X)[0]
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each epoch's likeliest class, or ``no_decision_`` where it is flat."""
+        probabilities, flat = self._decide(X)
+        return np.where(flat, self.no_decision_, self.classes_[probabilities.argmax(axis=1)])
+
+    def _decide(self, X: Any) -> tuple[FloatArray, BoolArray]:
+        """The probabilities, and which epochs are flat."""
         check_is_fitted(self)
         model, flicker, share = self.model_, flicker_of(self.targets_), self.model_.rest_share
         windows = self._windows(Epoched.of(X, self.rate_hz, self.tmin_s), model, self.window_s)
@@ -96,12 +113,8 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         alternatives.require(self.name, model.trials, flicker, first_s, windows[0].seconds)
         found = [model.decoder.evidence_alone(one, flicker, self.background_) for one in windows]
         odds = [evidence.decision(windows[0].seconds).with_rest(share) for evidence in found]
-        return np.array(odds)[:, self._order]
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Each epoch's likeliest class."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[likeliest]
+        flat = np.array([evidence.blind for evidence in found])
+        return np.where(flat[:, None], 1 / len(self._order), np.array(odds)[:, self._order]), flat
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

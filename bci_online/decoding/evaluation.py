@@ -25,7 +25,8 @@ MOST_FILES = 100  # each is tested by a decoder fitted to all the others
 class Score:
     """Over the trials whose marker is among the ``answers``. With none, accuracy is None.
 
-    ``interval`` is Wilson's, at 95%. ``confusion[i][j]`` counts marker i decided as j.
+    ``interval`` is Wilson's, at 95%. ``confusion[i][j]`` counts marker i decided as j. The
+    ``undecided`` trials, whose EEG was flat, are not in it, and count against the accuracy.
     """
 
     accuracy: float | None
@@ -36,6 +37,7 @@ class Score:
     gaze_shift_s: float
     answers: list[str]
     confusion: list[list[int]]
+    undecided: int
 
     @classmethod
     def of(cls, trials: Sequence[Decoded], answers: list[str], gaze_shift_s: float) -> Self:
@@ -43,7 +45,8 @@ class Score:
         scored = [trial for trial in trials if trial.marker in answers]
         confusion = np.zeros((len(answers), len(answers)), int)
         for trial in scored:
-            confusion[answers.index(trial.marker), answers.index(trial.decision)] += 1
+            if trial.decision is not None:
+                confusion[answers.index(trial.marker), answers.index(trial.decision)] += 1
         accuracy = float(confusion.trace()) / max(1, len(scored))
         window_s = round(float(np.mean([trial.window_s for trial in scored or trials])), 6)
         return cls(
@@ -55,6 +58,7 @@ class Score:
             gaze_shift_s,
             answers,
             confusion.tolist(),
+            len(scored) - int(confusion.sum()),
         )
 
 

@@ -53,7 +53,7 @@ class Decision:
 
     ``probabilities`` are per target given that one is attended, and sum to 1.
     ``rest_probability`` is the probability that none is. ``window_s`` is the time taken.
-    ``blind`` says that no channel worked.
+    ``blind`` says that no channel worked, and then there is no target.
     """
 
     target: int | None

@@ -12,6 +12,7 @@ from bci_online.decoding.trials import Window, harmonics_hz, highest_hz, lead_sa
 from bci_online.errors import UserError
 from bci_online.features.electrodes import canonical_labels, posterior
 from bci_online.features.filters import CausalFilter, decimation
+from bci_online.features.missing import changes, mostly_flat
 from bci_online.streams.ring import OverwrittenError, RingBuffer
 from bci_online.streams.signal import Chunk, SignalInfo
 
@@ -73,7 +74,10 @@ class FrontEnd:
         self._filter = band_filter(info.rate_hz, mains_hz)
         self.rate_hz = self._filter.rate_hz
         self._clock = RingBuffer(0, info.rate_hz, _REACH_S)
-        self._ring = RingBuffer(len(columns), self.rate_hz, _REACH_S + _MEMORY_BLOCKS * BLOCK_S)
+        kept_s = _REACH_S + _MEMORY_BLOCKS * BLOCK_S
+        self._ring = RingBuffer(len(columns), self.rate_hz, kept_s)
+        self._changed = RingBuffer(1, self.rate_hz, kept_s)  # 1 where the unfiltered EEG moved
+        self._latest = np.zeros(len(columns))
         self._waiting: list[FloatArray] = []
         self._onsets: dict[float, tuple[int, float]] = {}
         self._block_length = round(BLOCK_S * self.rate_hz)
@@ -120,12 +124,17 @@ class FrontEnd:
         return int((stamps_s <= time_s + most / self.rate_hz + _LATE_S).sum())
 
     def window(self, onset: int, start_s: float, length_s: float) -> Window | None:
-        """The window that starts ``start_s`` after sample ``onset``; None until it has arrived."""
+        """The window that starts ``start_s`` after sample ``onset``; None until it has arrived.
+
+        Where the amplifier was mostly flat the window is zero, and not the filter's ringing.
+        """
         first = round(start_s * self.rate_hz)
         start, stop = onset + first, onset + first + round(length_s * self.rate_hz)
         if stop > self.count:
             return None
         padded = self._read(start - lead_samples(self.rate_hz), stop)
+        if mostly_flat(self._changed.read(max(0, start), max(0, stop))[:, 0] > 0):
+            padded = np.zeros_like(padded)
         return Window(padded, self.rate_hz, first)
 
     def unbroken(self, onset: int, window: Window) -> bool:
@@ -203,6 +212,10 @@ class FrontEnd:
         """Filter the samples that are waiting."""
         if not self._waiting:
             return
-        filtered = self._filter(np.concatenate(self._waiting, dtype=float)) * self._gain
+        samples, factor = np.concatenate(self._waiting, dtype=float), self._filter.factor
         self._waiting.clear()
-        self._ring.append(filtered, np.zeros(len(filtered)))
+        filtered = self._filter(samples) * self._gain
+        first = (len(samples) - self._clock.count) % factor
+        changed, self._latest = changes(samples[first::factor], self._latest)
+        self._ring.append(filtered, unstamped := np.zeros(len(filtered)))
+        self._changed.append(changed[:, None].astype(float), unstamped)

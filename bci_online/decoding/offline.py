@@ -16,11 +16,14 @@ from bci_online.streams.signal import Source
 
 @dataclass(frozen=True)
 class Decoded:
-    """One trial. ``probability`` is the decision's; ``window_s`` is the EEG that it took."""
+    """One trial. ``probability`` is the decision's; ``window_s`` is the EEG that it took.
+
+    Flat EEG has no ``decision``, and a probability of 0.
+    """
 
     onset_s: float
     marker: str
-    decision: str
+    decision: str | None
     probability: float
     rest_probability: float
     window_s: float
@@ -125,14 +128,15 @@ def decode(source: Source, task: Task, notify: Notify = lambda _: None) -> Itera
             )
         assert decision
         odds, resting = decision.with_rest(rest_share), decision.rest_probability
-        answer, probability = markers[odds.index(max(odds))], max(odds)
+        answer = None if decision.blind else markers[odds.index(max(odds))]
+        probability = 0.0 if decision.blind else max(odds)
         silent, count = silent + decision.blind, count + 1
         onset_s = round(cue.onset_s, 4)
         yield Decoded(onset_s, cue.marker, answer, probability, resting, decision.window_s)
     if silent:
         notify(
             f"{source.info.name}: every channel was flat in {silent} of {count} trials, "
-            "so their decisions mean nothing. Check the electrodes."
+            "so they have no decision. Check the electrodes."
         )
 
 

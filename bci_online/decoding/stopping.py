@@ -17,6 +17,10 @@ _COMMAND_CONFIDENCE = 0.97  # higher, because it is tried at every step and a sl
 _TRAILING_S = (2.0, 4.0)
 
 
+def _is_sure(decision: Decision, confidence: float) -> bool:
+    return decision.target is not None and max(decision.probabilities) >= confidence
+
+
 class GrowingWindow:
     """Dynamic stopping: the window grows until the best target is likely enough."""
 
@@ -29,7 +33,7 @@ class GrowingWindow:
         """The decision, or None while more samples are needed."""
         while not self._decision and (evidence := self._look(0.0, self._window_s)):
             decision = evidence.decision(self._window_s)
-            if max(decision.probabilities) >= self._confidence or self._window_s >= self._max_s:
+            if _is_sure(decision, self._confidence) or self._window_s >= self._max_s:
                 self._decision = decision
             step_s = 0.1 if self._window_s < 1.2 else 0.2
             self._window_s = min(round(self._window_s + step_s, 3), self._max_s)
@@ -80,13 +84,11 @@ class SelfPaced:
             if not (evidence := self._look(elapsed_s - length_s, length_s)):
                 return False
             margin = evidence.response - max(evidence.resting_state, 0) - self._threshold
-            weighed.append(Evidence(evidence.targets, margin))
+            weighed.append(Evidence(evidence.targets, margin, blind=evidence.blind))
         self._steps += 1
         decisions = [evidence.decision(self._start_s + elapsed_s) for evidence in weighed]
         best = max(decisions, key=lambda decision: max(decision.with_rest(0.5)[:-1]))
-        self._ended = (
-            best.rest_probability <= 0.5 and max(best.probabilities) >= _COMMAND_CONFIDENCE
-        )
+        self._ended = best.rest_probability <= 0.5 and _is_sure(best, _COMMAND_CONFIDENCE)
         self.latest = best if self._ended else replace(best, target=None)
         if self._ended:
             self._on_command(best)

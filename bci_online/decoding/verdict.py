@@ -28,7 +28,7 @@ def cross_validate(model: Model, flicker: Flicker, window_s: float, last: int | 
             evidence = decoder.evidence_alone(
                 trial.window.part(0, length), flicker, decoder.background
             )
-            right += int(evidence.targets.argmax()) == trial.cued
+            right += evidence.decision(window_s).target == trial.cued
     accuracy = right / max(1, len(tested))
     low, high = accuracy_interval(accuracy, len(tested))
     go = accuracy >= USABLE_ACCURACY and low > 1 / len(flicker)

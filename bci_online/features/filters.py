@@ -4,11 +4,11 @@ import numpy as np
 from scipy import signal
 
 from bci_online.arrays import FloatArray
+from bci_online.features.missing import held, present
 
 _NOTCH_WIDTH_HZ = 2.0
 _LOW_PASS_ORDER = 4
 _HIGH_PASS_ORDER = 2
-_LARGEST = 1e30  # beyond this a sample is garbage in any unit, and its square could overflow
 
 
 def decimation(rate_hz: float, lowest_rate_hz: float = 240.0) -> int:
@@ -70,14 +70,10 @@ class CausalFilter:
 
     def _levelled(self, samples: FloatArray) -> FloatArray:
         """The samples less their offset, with the missing ones filled."""
-        present = np.abs(samples) < _LARGEST
-        fresh = np.isnan(self._offset) & present.any(axis=0)
+        known = present(samples)
+        fresh = np.isnan(self._offset) & known.any(axis=0)
         if fresh.any():
-            self._offset[fresh] = samples[present.argmax(axis=0)[fresh], fresh]
-        level = samples - self._offset
-        if not present.all():
-            rows = np.where(present, np.arange(1, len(samples) + 1)[:, None], 0)
-            latest = np.maximum.accumulate(rows, axis=0)
-            level = np.take_along_axis(np.vstack([self._last, level]), latest, axis=0)
+            self._offset[fresh] = samples[known.argmax(axis=0)[fresh], fresh]
+        level = held(samples - self._offset, known, self._last)
         self._last = level[-1]
         return level
