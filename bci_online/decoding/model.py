@@ -93,8 +93,8 @@ class Model:
                 f"The trials hold over {MOST_VALUES:,} samples × channels. Train on fewer files."
             )
         trials, labels = in_one_unit(trials), first.labels
-        if len(labels) > MOST_CHANNELS and trials:
-            useful = background_of(trials[:: 1 + len(trials) // _TRIALS_TO_CHOOSE_BY]).useful
+        if trials:
+            useful = _worth_keeping(trials)
             trials, labels = [t.on(useful) for t in trials], tuple(labels[c] for c in useful)
         return replace(first, name=name, labels=labels, trials=tuple(trials))
 
@@ -176,6 +176,14 @@ class Model:
         if header["format"] != FORMAT or header["decoder"] not in DECODERS or not (whole and cued):
             raise ValueError("inconsistent")
         return cls(header["decoder"], labels, rate_hz, header["mains_hz"], tuple(trials))
+
+
+def _worth_keeping(trials: Sequence[Trial]) -> Sequence[int]:
+    """The channels that ever hold a signal or, of many, the most useful."""
+    alive = np.any([trial.window.roughness for trial in trials], axis=0)
+    if len(alive) > MOST_CHANNELS:
+        return background_of(trials[:: 1 + len(trials) // _TRIALS_TO_CHOOSE_BY]).useful
+    return np.flatnonzero(alive).tolist()
 
 
 def _spelling(label: str) -> str:

@@ -59,15 +59,17 @@ def mne_contents(path: Path) -> Contents:
         notes.append(
             f"The EEG has {joins} join(s) of separate stretches; times run on across them."
         )
-    if raw.info["bads"]:
-        notes.append(f"The file marks {', '.join(raw.info['bads'])} as bad; they are still read.")
+    marked = map(raw.ch_names.index, raw.info["bads"])
+    if bad := sorted(column for column in marked if info.kinds[column] != "other"):
+        names = ", ".join(info.labels[column] for column in bad)
+        notes.append(f"The file marks {names} as bad. Bad channels are read as 0 and not decoded.")
     recording = Recording(
         path,
         info,
         merged(markers, _triggers(path, raw, count, line)),
         int(count - skipped),
         count / rate_hz + float(line.pauses_s[-1]),
-        partial(_blocks, raw, count, skips, line, factors),
+        partial(_blocks, raw, count, skips, line, factors, bad),
         tuple(notes),
         raw.info["line_freq"],
     )
@@ -201,6 +203,7 @@ def _blocks(
     skips: list[tuple[int, int]],
     line: edf.Timeline,
     factors: FloatArray,
+    bad: list[int],
 ) -> Iterator[Chunk]:
     for start, stop in _spans(raw, count):
         index = np.arange(start, stop)
@@ -209,4 +212,5 @@ def _blocks(
             recorded[max(0, first - start) : max(0, last - start)] = False
         samples = _read(raw, start, stop).T[recorded]
         samples *= factors
+        samples[:, bad] = 0  # flat, and so left out, but still in place for a model that has them
         yield Chunk(samples, line.sample_times(index[recorded], raw.info["sfreq"]))
