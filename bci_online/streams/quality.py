@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from bci_online.arrays import BoolArray, FloatArray
+from bci_online.features.missing import bridged
 from bci_online.features.response import power_at
 
 Fault = Literal["flat", "saturated", "mains", "noisy"]
@@ -27,6 +28,7 @@ class Electrode:
 
 def spreads(samples: FloatArray, rate_hz: float) -> FloatArray:
     """Standard deviations about a line in each half second, (pieces, channels)."""
+    samples = bridged(samples)
     length = min(len(samples), max(4, round(_PIECE_S * rate_hz)))
     starts = sorted({*range(0, len(samples) - length, length), len(samples) - length})
     ramp = np.arange(length) - (length - 1) / 2
@@ -40,7 +42,11 @@ def spreads(samples: FloatArray, rate_hz: float) -> FloatArray:
 
 
 def electrodes(samples: FloatArray, rate_hz: float, mains_hz: float) -> list[Electrode]:
-    """Judge each channel of a few seconds of EEG (n, channels)."""
+    """Judge each channel of a few seconds of EEG (n, channels).
+
+    A few missing samples are no fault. A channel that lacks many is flat.
+    """
+    samples = bridged(samples)
     samples = np.where(np.isfinite(samples).all(axis=0), samples, 0.0)
     total = np.median(spreads(samples, rate_hz), axis=0) ** 2
     hum = mains_power(samples, rate_hz, mains_hz)
@@ -71,7 +77,7 @@ def mains_power(samples: FloatArray, rate_hz: float, mains_hz: float) -> FloatAr
 
 
 def spoilt(samples: FloatArray, rate_hz: float, usual_spread: FloatArray) -> BoolArray:
-    """The channels that go flat, go missing or swing far beyond their usual spread."""
+    """The channels that go flat, lack many samples or swing far beyond their usual spread."""
     spread = spreads(samples, rate_hz)
     usable = (spread > 0.01 * usual_spread) & (spread < _NOISY_RATIO * usual_spread)
     return np.logical_not(usable.all(axis=0))

@@ -43,3 +43,11 @@ def test_console_shows_a_dead_amplifier_as_flat_in_strict_json(value):
     view = json.loads(json.dumps(scope.view(-1), allow_nan=False))
     assert [electrode["fault"] for electrode in view["electrodes"]] == ["flat", "flat"]
     assert view["unit"] == "units"
+
+
+def test_a_missing_sample_leaves_the_electrodes_and_the_spectrum_whole():
+    samples = np.random.default_rng(0).normal(size=(1000, 3))
+    samples[600] = np.nan
+    view = scope_of(samples, np.arange(1000) / 250, 250, 50).view(None)
+    assert [electrode["fault"] for electrode in view["electrodes"]] == [None, None]
+    assert None not in view["spectrum_db"]

@@ -9,6 +9,7 @@ import numpy as np
 from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
 from bci_online.features.electrodes import posterior
+from bci_online.features.missing import bridged
 from bci_online.features.response import power_at
 from bci_online.session.amplifier import column_of, scored_columns
 from bci_online.session.events import Check
@@ -160,7 +161,7 @@ def _mains(study: Study, eeg: FloatArray, rate_hz: float) -> Check:
     stated_hz = study.amplifier.mains_hz
     other_hz = 110 - stated_hz
     if rate_hz > 130:
-        power = power_at(np.nan_to_num(eeg), rate_hz, [stated_hz, other_hz, 55], None)
+        power = power_at(np.nan_to_num(bridged(eeg)), rate_hz, [stated_hz, other_hz, 55], None)
         stated, other, between = np.median(power, axis=1)
         if other > 10 * max(stated, between):
             found = f"the hum is at {other_hz} Hz, but amplifier.mains_hz is {stated_hz}"

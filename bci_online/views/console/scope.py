@@ -6,6 +6,7 @@ import numpy as np
 
 from bci_online.arrays import FloatArray
 from bci_online.features.filters import CausalFilter, decimation
+from bci_online.features.missing import bridged
 from bci_online.features.response import finite_mean, power_at
 from bci_online.session.amplifier import scored_columns
 from bci_online.session.study import AmplifierTable
@@ -104,7 +105,7 @@ class Scope:
         spreads = [electrode.spread for electrode in electrodes]
         self._fit_spacing(float(np.median([spread for spread in spreads if spread] or [1.0])))
         with np.errstate(all="ignore"):  # a dead channel gives a hole in the plot
-            scored = eeg[:, self._scored]
+            scored = bridged(eeg[:, self._scored])
             power = power_at(scored, rate_hz, self._spectrum_hz, None, _SPECTRUM_WINDOW_S)
             decibels = 10 * np.log10(finite_mean(power, axis=1))
         return {
