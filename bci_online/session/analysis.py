@@ -9,7 +9,7 @@ from bci_online.arrays import FloatArray
 from bci_online.decoding.flicker import Flicker
 from bci_online.decoding.online import OnlineDecoder
 from bci_online.decoding.states.rest import RestEstimate, RestState
-from bci_online.features import response
+from bci_online.features import missing, response
 from bci_online.session.amplifier import column_of, scored_columns
 from bci_online.session.events import Flag, Rested, Shown
 from bci_online.session.light import light_delay_s, light_is_in
@@ -111,7 +111,7 @@ class Analysis:
         stop = onset + round(protocol.flicker_s * rate_hz)
         if start < 0 or stop > self._ring.count or self._ring.has_gap(start, self._ring.count):
             return [*flags, "gap"], None
-        eeg = self._ring.read(start, stop)[:, self._eeg]
+        eeg = missing.bridged(self._ring.read(start, stop)[:, self._eeg])
         spoilt = quality.spoilt(eeg, rate_hz, self._usual_spread)
         working = [c for c in self.scored if np.isfinite(self._usual_spread[c])]
         if not working or spoilt[working].mean() > 0.5:
