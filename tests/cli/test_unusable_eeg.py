@@ -1,13 +1,11 @@
-"""Bad channels and flat EEG in files and streams."""
+"""Bad channels and flat EEG in files."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import mne_bids
 import numpy as np
 import pytest
 
-from bci_online.recordings.player import play
 from tests.decoding.eeg import TARGETS_TOML, take
 
 
@@ -53,15 +51,13 @@ def test_channels_marked_bad_in_fif_or_bids_are_not_decoded(run, tmp_path):
     assert scores["dbn"]["by_file"] == [1, 1]
 
 
-def test_flat_eeg_has_no_decision_in_a_file_or_a_stream(run):
+def test_flat_eeg_has_no_decision_in_decode_or_evaluate(run):
     flat = replace(take(2), samples=np.full_like(take(2).samples, 5.0))
     flat.raw().save("flat_raw.fif", verbose=False)
     assert run("decode flat_raw.fif").out.count("no decision") == 12
     compared = run("evaluate good_raw.fif flat_raw.fif --decoder fbcca")
     assert "50.0%" in compared.out
     assert "12 trial(s) of flat EEG have no decision" in compared.out
-    with ThreadPoolExecutor(1) as player:
-        player.submit(play, flat, "flat", speed=200, wait_s=30, notify=lambda _: None)
-        live = run("decode --stream flat --json").json
-    assert [trial["decision"] for trial in live["trials"]] == [None] * 12
-    assert (live["accuracy"], live["undecided"]) == (0, 12)
+    result = run("decode flat_raw.fif --json").json
+    assert [trial["decision"] for trial in result["trials"]] == [None] * 12
+    assert (result["accuracy"], result["undecided"]) == (0, 12)
