@@ -28,7 +28,7 @@ def luminance_frames(scene: Scene, refresh_hz: float, count: int) -> NDArray[np.
 
 
 def band_limited_square(
-    cycles: NDArray[np.float64], frequencies_hz: Sequence[float], refresh_hz: float
+    cycles: NDArray[np.floating], frequencies_hz: Sequence[float], refresh_hz: float
 ) -> NDArray[np.float64]:
     """A square wave from −1 to 1 at each phase in ``cycles``, which is (frames, targets).
 
@@ -36,7 +36,7 @@ def band_limited_square(
     its peak. A screen would show any higher harmonic as a slower flicker. From a sixth of the
     refresh rate upward only the sine is left.
     """
-    wave = np.empty_like(cycles)
+    wave = np.empty(cycles.shape)
     for target, hz in enumerate(frequencies_hz):
         orders = np.r_[1, _OVERTONES[_OVERTONES * hz < refresh_hz / 2]]
         peak = np.sin(orders * np.pi / (orders[-1] + 1)) @ (1 / orders)

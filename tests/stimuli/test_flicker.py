@@ -61,5 +61,5 @@ def test_the_decoder_knows_both_our_square_wave_and_the_plain_one():
         luminance(Flicker(scene.frequencies_hz, scene.phases_deg, waveform), 60, 200)
         for waveform in ("band-limited square", "square")
     )
-    assert ours.T == pytest.approx(luminance_frames(scene, 60, 200))
+    assert np.allclose(ours.T, luminance_frames(scene, 60, 200))
     assert plain[0, :8].tolist() == [1, 1, 1, 1, 0, 0, 0, 0]
