@@ -11,8 +11,9 @@ import numpy as np
 from bci_online.arrays import FloatArray
 from bci_online.simulation import MAKER
 from bci_online.simulation.person import VirtualPerson
-from bci_online.streams.discovery import visible_streams
-from bci_online.streams.inlet import Inlet, StreamLostError
+from bci_online.streams.discovery import Found, visible_streams
+from bci_online.streams.inlet import StreamLostError
+from bci_online.streams.local import carries, open_events
 from bci_online.streams.network import local_clock
 from bci_online.streams.outlets import MARKERS_NAME, SignalOutlet
 from bci_online.streams.signal import Chunk
@@ -59,15 +60,15 @@ def _watch(seen: "queue.SimpleQueue[Report]", stop: threading.Event) -> None:
     """Follow whichever presenter there is, as presenters come and go."""
     while not stop.is_set():
         for stream in visible_streams():
-            if stream.name == MARKERS_NAME:
+            if carries(stream, MARKERS_NAME):
                 try:
-                    _follow(Inlet(stream), seen, stop)
+                    _follow(stream, seen, stop)
                 except StreamLostError:
                     seen.put(Report(local_clock(), {"event": "end"}))
 
 
-def _follow(inlet: Inlet, seen: "queue.SimpleQueue[Report]", stop: threading.Event) -> None:
-    inlet.subscribe()
-    while not stop.is_set():
-        for marker in inlet.pull_markers(0.1):
-            seen.put(Report(marker.time_s + inlet.correction_s(), json.loads(marker.text)))
+def _follow(stream: Found, seen: "queue.SimpleQueue[Report]", stop: threading.Event) -> None:
+    with contextlib.closing(open_events(stream)) as inlet:
+        while not stop.is_set():
+            for marker in inlet.pull_markers(0.1):
+                seen.put(Report(marker.time_s + inlet.correction_s(), json.loads(marker.text)))

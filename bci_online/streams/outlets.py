@@ -21,7 +21,9 @@ def markers_name(eeg_name: str) -> str:
     return f"{eeg_name}-markers"
 
 
-class _Outlet:
+class Outlet:
+    """An LSL stream that lasts until it is closed."""
+
     def __init__(self, description: Any, buffer_s: int = 360) -> None:
         self._outlet = lsl().StreamOutlet(description, max_buffered=buffer_s)
 
@@ -43,7 +45,7 @@ class _Outlet:
         del self._outlet  # pylsl ends a stream only by destroying it
 
 
-class MarkerOutlet(_Outlet):
+class MarkerOutlet(Outlet):
     """A stream of text events."""
 
     def __init__(self, name: str = MARKERS_NAME, kind: str = "Markers") -> None:
@@ -65,7 +67,7 @@ class DecisionOutlet(MarkerOutlet):
         self(json.dumps(decision))
 
 
-class SignalOutlet(_Outlet):
+class SignalOutlet(Outlet):
     """An EEG stream with its channel metadata."""
 
     def __init__(

@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, fields
 
 from bci_online.streams.discovery import find_one
-from bci_online.streams.inlet import Inlet, StreamLostError
+from bci_online.streams.inlet import StreamLostError
+from bci_online.streams.local import carries, open_events
 from bci_online.streams.network import use_lab_network
 from bci_online.streams.outlets import SELECTIONS_NAME
 
@@ -28,18 +29,18 @@ def selections(*, wait_s: float = 600, lab_network: bool = False) -> Iterator[Se
     """Each selection of a running ``bci-online use``, until it ends.
 
     It waits up to ``wait_s`` for one to start. Selections queue up while the caller is busy.
+    A speller can be read only on its own machine, unless its study sets ``use.speller_on_lsl``.
     """
     if lab_network:
         use_lab_network()
     stream = find_one(
-        lambda streams: [stream for stream in streams if stream.name == SELECTIONS_NAME],
+        lambda streams: [stream for stream in streams if carries(stream, SELECTIONS_NAME)],
         "the selections of `bci-online use`",
         wait_s=wait_s,
         notify=lambda _: None,
         remedy="End all sessions but one.",
     )
-    inlet, stop = Inlet(stream), threading.Event()
-    inlet.subscribe()
+    inlet, stop = open_events(stream), threading.Event()
     arrived: queue.SimpleQueue[str | None] = queue.SimpleQueue()
 
     def collect() -> None:  # liblsl discards whatever is unread when a stream ends

@@ -23,14 +23,19 @@ def checked_rig(
     screened: bool = False,
     exposure_s: float = 0.0,
     wait_s: float | None = None,
+    spelling: bool = False,
 ) -> Iterator[tuple[list[Check], LiveEquipment | None]]:
-    """The check list, and the equipment if nothing on it failed."""
+    """The check list, and the equipment if nothing on it failed.
+
+    Equipment for ``spelling`` keeps its markers and selections off LSL, unless the study asks.
+    """
     checks: list[Check] = []
+    private = spelling and not study.use.speller_on_lsl
     with contextlib.ExitStack() as stack:
         presenter = inlet = info = None
         notify("Measuring the screen")
         with _failure_of("Screen", checks):
-            window = open_window(study, screened=screened, exposure_s=exposure_s)
+            window = open_window(study, screened=screened, private=private, exposure_s=exposure_s)
             presenter = stack.enter_context(window)
             checks += screen.check(study, presenter.measured)
         with _failure_of("Stream", checks):
@@ -41,7 +46,7 @@ def checked_rig(
             checks += eeg.check(study, inlet, info, presenter, state_model)
         checks += plan.check(study, data_folder, info)
         if presenter and inlet and not failures(checks):
-            yield checks, LiveEquipment(study, presenter, inlet, checks)
+            yield checks, LiveEquipment(study, presenter, inlet, checks, private=private)
         else:
             yield checks, None
 

@@ -1,7 +1,9 @@
 """A PsychoPy window and an LSL amplifier."""
 
 import contextlib
+import json
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from bci_online.session.amplifier import recorded_header, signal_info
@@ -12,8 +14,9 @@ from bci_online.session.study import Study
 from bci_online.simulation import MAKER
 from bci_online.streams.discovery import find_amplifier
 from bci_online.streams.inlet import Inlet
+from bci_online.streams.local import LocalOutlet
 from bci_online.streams.network import local_clock, use_lab_network
-from bci_online.streams.outlets import SELECTIONS_NAME, DecisionOutlet, MarkerOutlet
+from bci_online.streams.outlets import MARKERS_NAME, SELECTIONS_NAME, DecisionOutlet, MarkerOutlet
 from bci_online.streams.reader import Reader
 from bci_online.streams.signal import Chunk
 from stimuli.orders import Order, Report
@@ -29,8 +32,13 @@ def choose_network(study: Study) -> None:
     local_clock()
 
 
-def open_window(study: Study, *, screened: bool, exposure_s: float = 0.0) -> Presenter:
-    """The presenter, stamping its markers on LSL's clock and sending them as a stream."""
+def open_window(
+    study: Study, *, screened: bool, private: bool, exposure_s: float = 0.0
+) -> Presenter:
+    """The presenter, stamping its markers on LSL's clock and sending them as a stream.
+
+    If ``private``, that stream is for this machine alone, since markers tell which key is chosen.
+    """
     settings = WindowSettings(**dict(study.display), photodiode=bool(study.amplifier.photodiode))
     return Presenter(
         settings,
@@ -38,7 +46,7 @@ def open_window(study: Study, *, screened: bool, exposure_s: float = 0.0) -> Pre
         screened=screened,
         exposure_s=exposure_s,
         clock=local_clock,
-        open_sink=MarkerOutlet,
+        open_sink=partial(LocalOutlet if private else MarkerOutlet, MARKERS_NAME),
     )
 
 
@@ -51,29 +59,41 @@ def connect(study: Study, notify: Callable[[str], None], wait_s: float | None = 
 
 
 class LiveEquipment:
-    """An open window and a connected amplifier that have passed ``checks``."""
+    """An open window and a connected amplifier that have passed ``checks``.
+
+    If ``private``, no decision goes out over LSL, and selections are for this machine alone.
+    """
 
     def __init__(
-        self, study: Study, presenter: Presenter, inlet: Inlet, checks: list[Check]
+        self,
+        study: Study,
+        presenter: Presenter,
+        inlet: Inlet,
+        checks: list[Check],
+        *,
+        private: bool,
     ) -> None:
         self.info = signal_info(inlet.xml, study.amplifier)
         self.display = presenter.measured.display
         self.eeg_header, self.checks = recorded_header(self.info, inlet.xml), checks
         self.virtual = f"<manufacturer>{MAKER}<" in inlet.xml
         self._presenter, self._stream, self._study = presenter, inlet.stream, study
+        self._private = private
 
     @contextlib.contextmanager
     def start(self, recorder: Recorder) -> Iterator[tuple[Devices, Publish]]:
         with (
-            DecisionOutlet() as decisions,
-            DecisionOutlet(SELECTIONS_NAME) as selections,
+            contextlib.nullcontext() if self._private else DecisionOutlet() as decisions,
+            (LocalOutlet if self._private else DecisionOutlet)(SELECTIONS_NAME) as selections,
             Reader(Inlet(self._stream), live=True, tap=recorder) as reader,
         ):
 
             def publish(message: Mapping[str, Any], selected: bool) -> None:
-                message = {**message, "virtual": self.virtual}
-                for outlet in (selections, decisions) if selected else (decisions,):
-                    outlet.send(message)
+                text = json.dumps({**message, "virtual": self.virtual})
+                if selected:
+                    selections(text)
+                if decisions:
+                    decisions(text)
 
             try:
                 yield (
