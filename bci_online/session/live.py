@@ -70,7 +70,7 @@ def start(
     if screening.at_risk:
         create_session(folder, file.text, [opened, screening])
         raise UserError(_AT_RISK.format(folder))
-    with _equipment(study, file.data_folder, file.state_model, desk, 0.0) as equipment:
+    with _equipment(study, file.data_folder, file.state_model, desk, 0.0, use) as equipment:
         if study.search.learn_from_earlier:
             earlier = earlier_blocks(file, virtual=equipment.virtual)
             desk.notify(f"Learning from {len(earlier)} earlier participants")
@@ -127,7 +127,7 @@ def _continue(session: Session, study: Study, desk: Desk, use: UseRequest | None
             raise UserError(_AT_RISK.format(folder))
         model = folder / STATE_MODEL if study.state.model else None
         with (
-            _equipment(study, folder, model, desk, runner.exposure_s(session)) as equipment,
+            _equipment(study, folder, model, desk, runner.exposure_s(session), use) as equipment,
             desk.operator() as operator,
         ):
             return runner.run(folder, log, equipment, operator, use)
@@ -135,11 +135,22 @@ def _continue(session: Session, study: Study, desk: Desk, use: UseRequest | None
 
 @contextlib.contextmanager
 def _equipment(
-    study: Study, data_folder: Path, state_model: Path | None, desk: Desk, exposure_s: float
+    study: Study,
+    data_folder: Path,
+    state_model: Path | None,
+    desk: Desk,
+    exposure_s: float,
+    use: UseRequest | None,
 ) -> Iterator[LiveEquipment]:
     choose_network(study)
     rig = checked_rig(
-        study, data_folder, state_model, desk.notify, screened=True, exposure_s=exposure_s
+        study,
+        data_folder,
+        state_model,
+        desk.notify,
+        screened=True,
+        exposure_s=exposure_s,
+        spelling=bool(use and use.speller),
     )
     with rig as (checks, equipment):
         desk.show_checks(checks)
