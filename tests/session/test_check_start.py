@@ -13,10 +13,9 @@ from benchmarks.lab import write_study
 from tests.decoding.eeg import take
 
 
-def test_a_played_recording_passes_at_once_and_no_line_names_the_computer(tmp_path, monkeypatch):
-    monkeypatch.setattr(eeg, "_LISTEN_S", 0.6)
+def test_a_played_recording_passes_at_once_and_no_line_names_the_computer(tmp_path):
     study = StudyFile.load(write_study(tmp_path)).study
-    recording = replace(take(1).keeping(slice(300)), markers=())
+    recording = replace(take(1).keeping(slice(900)), markers=())
     with ThreadPoolExecutor(1) as player:
         player.submit(play, recording, "played", speed=1, wait_s=30, notify=print)
         inlet = connect(study, print)
