@@ -22,13 +22,14 @@ class Flicker:
     """How each target flickers.
 
     Frame i has luminance ½ + ½ sin(2π f i / refresh + phase); a square wave is on in the first half
-    of each such cycle. ``phase_locked`` says that frame 0 is shown at the trial's onset. ``grid``
-    gives each target's (column, row), so that its neighbours are known.
+    of each such cycle, and a band-limited one, as ``stimuli`` shows it, lacks the harmonics above
+    half the refresh rate. ``phase_locked`` says that frame 0 is shown at the trial's onset.
+    ``grid`` gives each target's (column, row), so that its neighbours are known.
     """
 
     frequencies_hz: tuple[float, ...]
     phases_deg: tuple[float, ...]
-    waveform: Literal["sine", "square"] = "sine"
+    waveform: Literal["sine", "square", "band-limited square"] = "sine"
     refresh_hz: float | None = None
     phase_locked: bool = True
     grid: tuple[tuple[int, int], ...] | None = None
@@ -52,7 +53,7 @@ class Decision:
 
     ``probabilities`` are per target given that one is attended, and sum to 1.
     ``rest_probability`` is the probability that none is. ``window_s`` is the time taken.
-    ``blind`` says that no channel worked.
+    ``blind`` says that no channel worked, and then there is no target.
     """
 
     target: int | None
