@@ -9,11 +9,19 @@ from typing import TYPE_CHECKING, Any
 from bci_online.errors import UserError
 
 if TYPE_CHECKING:
+    from bci_online.rehearsal import rehearse
     from bci_online.session.folder import load_session
+    from bci_online.simulation.person import Traits, VirtualPerson
     from bci_online.streams.selections import selections
 
-_MODULES = {"load_session": "session.folder", "selections": "streams.selections"}
-__all__ = ["UserError", "load_session", "selections"]
+_MODULES = {
+    "Traits": "simulation.person",
+    "VirtualPerson": "simulation.person",
+    "load_session": "session.folder",
+    "rehearse": "rehearsal",
+    "selections": "streams.selections",
+}
+__all__ = ["Traits", "UserError", "VirtualPerson", "load_session", "rehearse", "selections"]
 
 
 def __getattr__(name: str) -> Any:

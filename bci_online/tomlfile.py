@@ -3,7 +3,7 @@
 import difflib
 import json
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -12,6 +12,7 @@ from pydantic import BaseModel, ValidationError
 from bci_online.errors import UserError
 
 Model = TypeVar("Model", bound=BaseModel)
+Defaults = Callable[[dict[str, Any]], dict[str, Any]]
 
 MAX_BYTES = 1_000_000
 _SHOWN = 8
@@ -27,7 +28,7 @@ _WANTED = {
 }
 
 
-def load_toml(path: Path | str, model: type[Model]) -> Model:
+def load_toml(path: Path | str, model: type[Model], defaults: Defaults | None = None) -> Model:
     """Read and check a file. Give the model ``extra="forbid"`` to have typos caught."""
     path = Path(path)
     if not path.is_file():
@@ -38,13 +39,14 @@ def load_toml(path: Path | str, model: type[Model]) -> Model:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    return parse_toml(text, model, str(path))
+    return parse_toml(text, model, str(path), defaults)
 
 
-def parse_toml(text: str, model: type[Model], name: str) -> Model:
-    """Check TOML text. ``name`` is what messages call it."""
+def parse_toml(text: str, model: type[Model], name: str, defaults: Defaults | None = None) -> Model:
+    """Check TOML text. ``name`` is what messages call it. ``defaults`` may fill in its keys."""
     try:
-        return model.model_validate(tomllib.loads(text))
+        given = tomllib.loads(text)
+        return model.model_validate(defaults(given) if defaults else given)
     except tomllib.TOMLDecodeError as error:
         pasted = " The file has a no-break space: retype it." if "\xa0" in text else ""
         raise UserError(

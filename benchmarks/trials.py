@@ -11,7 +11,7 @@ from bci_online.recordings.xdf_writer import XdfWriter, marker_header, signal_he
 from bci_online.simulation.person import VirtualPerson
 from bci_online.streams.signal import Chunk, Marker, SignalInfo
 from stimuli import Arrangement, Interface, Scene, Trial
-from stimuli.orders import Report, phase_marker
+from stimuli.orders import phase_marker
 
 START_S, WINDOW_S, MAINS_HZ = 0.14, 1.0, 50
 
@@ -40,7 +40,7 @@ class Trials:
         for number in range(count):
             cue, onset_s = number * 7 % self.targets, number * self.seconds + 0.5
             order = Trial(self.scene, cue, 0, 0, 1.2)
-            person.see(Report(onset_s, phase_marker("flicker", order, 60)))
+            person.see(onset_s, phase_marker("flicker", order, 60))
             times_s = number * self.seconds + np.arange(self.seconds * self.rate_hz) / self.rate_hz
             yield Marker(onset_s, str(cue)), Chunk(person.eeg(times_s), times_s)
 

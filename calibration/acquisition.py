@@ -10,7 +10,7 @@ from calibration.region import Region
 
 _RIVALS = 47  # the choices most able to overtake the present best
 _OUTCOMES = 6  # imagined scores per candidate, shared out among its targets
-_LOOKAHEAD = 1  # one trial is too noisy to change a mind, so this many are imagined
+_LOOKAHEAD = 7  # one trial is too noisy to change a mind, so this many are imagined
 _BATCH = 48  # candidates, so that each batch stays in the cache
 
 

@@ -1,7 +1,7 @@
 """Fresh blocks that measure the gain, because the best score of a search is biased upwards."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import stdtrit
@@ -14,6 +14,15 @@ Blocks = Sequence[tuple[float | None, float | None]]
 # The degrees of freedom granted to the blocks' own standard errors, which miss what varies between
 # blocks: beside the blocks' scatter, and where a single pair has none.
 _ERROR_WEIGHT, _ERROR_WEIGHT_ALONE = 1.0, 4.0
+_FREEDOM = 4  # of the t distributions that are weighed, whose tails settle a conflict
+_SEARCH_DOUBT = 1.5  # the search's interval is widened, since it picked the winner and has a model
+
+
+class Weighed(NamedTuple):
+    """The gain on all the evidence, and how much the better-looking choice is expected to lose."""
+
+    gain: Estimate
+    regret: float
 
 
 def confirmation_order(pairs: int, seed: int) -> list[Arm]:
@@ -58,3 +67,22 @@ def confirmed_gain(start: Blocks, recommended: Blocks) -> Estimate:
     error = np.sqrt(squares / freedom * (shares[0] / len(a) + shares[1] / len(b)))
     gain, margin = float(b.mean() - a.mean()), float(stdtrit(freedom, 1 - TAIL) * error)
     return Estimate(gain, gain - margin, gain + margin)
+
+
+def weighed_gain(searched: Estimate | None, fresh: Estimate, needed: float = 0.0) -> Weighed:
+    """The search's estimate of a gain, as a prior, times the likelihood of the fresh blocks'.
+
+    The choice is for the recommended interface if the gain's mean is above ``needed``.
+    """
+    sources = [(fresh, 1.0)] + ([(searched, _SEARCH_DOUBT)] if searched else [])
+    means = np.array([one.mean for one, _ in sources])
+    scales = np.array([doubt * (one.high - one.low) for one, doubt in sources])
+    if not (scales := scales / (2 * stdtrit(_FREEDOM, 1 - TAIL))).all():
+        return Weighed(Estimate(*[float(means[scales.argmin()])] * 3), 0.0)
+    gains = np.sort((means + np.linspace(-12, 12, 1001)[:, None] * scales).ravel())
+    misfit = ((gains[:, None] - means) / scales) ** 2
+    weights = ((1 + misfit / _FREEDOM) ** (-(_FREEDOM + 1) / 2)).prod(1) * np.gradient(gains)
+    weights /= weights.sum()
+    low, high = np.interp([TAIL, 1 - TAIL], weights.cumsum(), gains).tolist()
+    regret = min(weights @ (gains - needed).clip(0), weights @ (needed - gains).clip(0))
+    return Weighed(Estimate(float(weights @ gains), low, high), float(regret))

@@ -84,7 +84,8 @@ class Cube:
     """Converts between points and rows, which have one column per free factor of ``space``.
 
     Any point of ``space`` can be read, but new rows and points lie in the narrower ``within``.
-    ``offsets_hz`` are where an interface's targets lie about its frequency, and rows reach them all.
+    ``offsets_hz`` are where an interface's targets lie about its frequency, and rows reach them
+    all.
     """
 
     def __init__(
@@ -106,7 +107,9 @@ class Cube:
             if level not in _levels(within[factor.name])
         ]
         self._blank = {f.name: f.value if isinstance(f, Fixed) else None for f in space.factors}
-        self.along_frequency = self.ranged & np.array([f.name == FREQUENCY for f in self.factors], bool)
+        self.along_frequency = self.ranged & np.array(
+            [f.name == FREQUENCY for f in self.factors], bool
+        )
         offsets = np.array(offsets_hz if len(offsets_hz) and self.along_frequency.any() else [0.0])
         if len(offsets) > _MOST_OFFSETS:
             offsets = np.quantile(offsets, (np.arange(_MOST_OFFSETS) + 0.5) / _MOST_OFFSETS)

@@ -77,7 +77,8 @@ def _general(rng: Rng, factor: Continuous) -> Array:
 def _frequency(rng: Rng, factor: Continuous) -> Array:
     """A resonance a few hertz wide, often with a lower second one, most often in the alpha band."""
     hz = knot_values(factor)
-    anywhere = _uniform(rng, min(factor.low, 5), max(factor.high, 25))
+    lowest_hz = min(factor.low, 5) if factor.prior or factor.low < 15 else factor.low - 2
+    anywhere = _uniform(rng, lowest_hz, max(factor.high, 25))
     best = _optima(rng, factor, anywhere, 0.35, False)
     main = _bump(rng, hz - best, _log_uniform(rng, 2.3, 7), 0.12, 0.7)
     other = _mix(rng, (1, rng.normal(10, 1.2, _COLUMN)), (1, rng.permutation(best)))

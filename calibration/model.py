@@ -52,7 +52,12 @@ class AboutCurves(OutcomeTransform):
 
     def __init__(self, curves: Curves, scores: Scores, kernel: WarpedKernel) -> None:
         super().__init__()
-        self.curves, self.origin, self.unit, self.kernel = curves, scores.origin, scores.unit, kernel
+        self.curves, self.origin, self.unit, self.kernel = (
+            curves,
+            scores.origin,
+            scores.unit,
+            kernel,
+        )
         self.rows = torch.from_numpy(scores.rows)
         self.weights = torch.zeros(len(scores), len(curves.peak), dtype=torch.float64)
 
@@ -117,7 +122,12 @@ class TuningModel(SingleTaskGP):
     covar_module: WarpedKernel
 
     def __init__(
-        self, cube: Cube, scores: Scores, tables: Sequence[Array], draws: Draws, kernel: WarpedKernel
+        self,
+        cube: Cube,
+        scores: Scores,
+        tables: Sequence[Array],
+        draws: Draws,
+        kernel: WarpedKernel,
     ) -> None:
         """``tables`` hold each factor's curve in each of the ``draws``, as (knots, draws)."""
         peak, offset, misfit, precision, tiredness, variances = (

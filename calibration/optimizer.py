@@ -14,8 +14,9 @@ from calibration.comfort import LIKELY, ComfortModel, check_rating
 from calibration.cube import Cube
 from calibration.designs import FixedDesign, LevelEffects
 from calibration.errors import CalibrationError
+from calibration.gentle import gentlest
 from calibration.model import TuningModel
-from calibration.numerics import Array, Rng, one_thread
+from calibration.numerics import Array, Mask, Rng, one_thread
 from calibration.population import Population
 from calibration.published import RANDOM_BLOCKS, PublishedModel
 from calibration.region import Region
@@ -29,7 +30,14 @@ _SURE = 0.9  # the probability with which a target must be met
 _WORTH_TRYING = 0.3  # the chance of being comfortable that a proposal needs
 # Short chains and wide priors overdisperse the draws: their central 85% covers 90% of truths.
 _DRAW_TAIL = 0.075
-_FIT, _BEST, _ASK, _STOP = range(4)  # streams of random numbers
+_FIT, _BEST, _ASK, _STOP, _GENTLE = range(5)  # streams of random numbers
+
+
+def _estimates(draws: Array) -> list[Estimate]:
+    """From (points, draws)."""
+    low, high, *extremes = np.quantile(draws, [_DRAW_TAIL, 1 - _DRAW_TAIL, 0.02, 0.98], axis=1)
+    mean = draws.T.clip(*extremes).mean(0).clip(low, high)
+    return [Estimate(*values) for values in np.column_stack([mean, low, high]).tolist()]
 
 
 class Optimizer:
@@ -116,8 +124,7 @@ class Optimizer:
 
     def veto(self, point: Mapping[str, Any]) -> None:
         """Never again propose or recommend this point or its close neighbourhood."""
-        vetoes = (*self._region.vetoes, self._cube.space.check(point))
-        self._region = Region(self._cube, self._region.constraints, vetoes)
+        self._region = self._vetoed(point)
         self._forget("_incumbent")
 
     def after(self, blocks: int) -> "Optimizer":
@@ -171,12 +178,34 @@ class Optimizer:
 
     @one_thread()
     def predict_many(self, points: Sequence[Mapping[str, Any]]) -> list[Estimate]:
-        if not len(self._scores):
-            raise CalibrationError("No block has a score yet, so there is no scale to predict on.")
-        draws = self._belief.responses(self._cube.rows([self._cube.space.check(p) for p in points]))
-        low, high, *extremes = np.quantile(draws, [_DRAW_TAIL, 1 - _DRAW_TAIL, 0.02, 0.98], axis=1)
-        mean = draws.T.clip(*extremes).mean(0).clip(low, high)
-        return [Estimate(*values) for values in np.column_stack([mean, low, high]).tolist()]
+        return _estimates(self._responses(points))
+
+    @one_thread()
+    def predict_gain(self, point: Mapping[str, Any], over: Mapping[str, Any]) -> Estimate:
+        """How much more ``point`` truly scores than another, with a 90% interval."""
+        first, second = self._responses([point, over])
+        return _estimates((first - second)[None])[0]
+
+    @one_thread()
+    def gentlest(self, within: float = 0.1) -> Point:
+        """The dimmest, smallest, shallowest and fastest point that is probably ``within`` this
+        share of the recommended one's response. It is harsher than that one in nothing."""
+        best = self._best()
+        if not len(self._scores) or self._belief.failed:
+            return self._cube.point(best)
+
+        def comfortable(rows: Array) -> Mask:
+            return self._comfortable(rows) >= min(LIKELY, self._comfortable(best[None])[0])
+
+        found = gentlest(self._belief, self._region, best, within, comfortable, self._rng(_GENTLE))
+        return self._cube.point(found)
+
+    def can_veto(self, point: Mapping[str, Any]) -> bool:
+        """Whether any point would be left after a veto of this one."""
+        try:
+            return bool(len(self._vetoed(point).pool))
+        except CalibrationError:
+            return False
 
     def comfort_chance(self, point: Mapping[str, Any]) -> float | None:
         """The chance that ``point`` is above the comfort floor; None without floor or ratings."""
@@ -232,6 +261,14 @@ class Optimizer:
         with one_thread():
             scores = Scores.of(self._cube, self._history, self.zero_based, by_trial=True)
             return Belief(self._cube, self._libraries, scores, self._rng(_FIT))
+
+    def _responses(self, points: Sequence[Mapping[str, Any]]) -> Array:
+        if not len(self._scores):
+            raise CalibrationError("No block has a score yet, so there is no scale to predict on.")
+        return self._belief.responses(self._cube.rows([*map(self._cube.space.check, points)]))
+
+    def _vetoed(self, point: Mapping[str, Any]) -> Region:
+        return replace(self._region, vetoes=(*self._region.vetoes, self._cube.space.check(point)))
 
     def _ask_tuning(self, rng: Rng) -> Array:
         best, missing = self._best(), [s.point for s in self._history if s.score is None]

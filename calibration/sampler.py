@@ -210,7 +210,10 @@ class _Chains:
         )
         taken = new - old > -self.rng.exponential(size=self.count)
         self.noise = np.where(taken, offer, self.noise)
-        self.growth, learned = np.where(taken, growth, self.growth), np.where(taken, offered, learned)
+        self.growth, learned = (
+            np.where(taken, growth, self.growth),
+            np.where(taken, offered, learned),
+        )
         ordinary, wide, wild, variance = _densities(self.scores, misfit, learned, self.scale)
         tick = self.rng.random(misfit.shape, np.float32) * (ordinary + wide + wild)
         trust = np.where(tick < ordinary + wide, _WIDE**-2, 1e-9).astype(np.float32)
@@ -272,7 +275,7 @@ class _Chains:
         for part in self.residuals:
             part.values = part.values.take(source, -1)
 
-    def state(self) -> tuple[Array, ...]:
+    def state(self) -> tuple[np.ndarray, ...]:
         spreads = np.zeros((len(SPREAD_ODDS), self.count), np.float32)
         spreads[: len(self.residuals)] = [part.spread for part in self.residuals]
         own = self.curves.copy(), self.peak, self.offset, self.noise, self.growth

@@ -20,7 +20,8 @@ _LIMIT = 1e4  # in units: anything further out is equally wild
 
 @dataclass(frozen=True)
 class Scores:
-    """The scored blocks or, ``by_trial``, each block's targets. A score is ``origin + unit * value``.
+    """The scored blocks or, ``by_trial``, each block's targets. A score is ``origin + unit *
+    value``.
 
     A value's variance is ``known_variance + noise_share * (the noise that the model learns)²``.
     ``blocks`` says in which block each was seen, and ``effort`` after how many blocks' work.

@@ -156,8 +156,17 @@ class Space:
         return Space(tuple(({f.name: f for f in self.factors} | {factor.name: factor}).values()))
 
     def narrow(self, name: str, low: float, high: float) -> "Space":
-        """Give a factor another range (a wider one too), keeping its prior and its curve."""
-        return self.with_factor(replace(self._ranged(name), low=float(low), high=float(high)))
+        """Give a factor another range (a wider one too), keeping its curve and its prior.
+
+        A default prior is dropped if it points well outside the range, where it would hold the
+        search at one end.
+        """
+        factor = replace(self._ranged(name), low=float(low), high=float(high))
+        usual = {f.name: f.prior for f in ssvep_space().factors if isinstance(f, Continuous)}
+        if (prior := factor.prior) and prior == usual.get(name):
+            outside = max(low - prior.mean, prior.mean - high) > prior.sd / 2
+            factor = replace(factor, prior=None) if outside else factor
+        return self.with_factor(factor)
 
     def fix(self, name: str, value: Any) -> "Space":
         """Hold a factor at one of its levels, or at any number."""

@@ -62,6 +62,16 @@ class Arrangement:
             raise StimulusError(f"There can be 2 to {MAX_TARGETS} targets, not {self.count}.")
 
     @property
+    def apart_hz(self) -> float:
+        """The step between neighbouring frequencies, given or not."""
+        return self.step_hz or min(1.0, 8 / self.count)
+
+    @property
+    def offsets_hz(self) -> tuple[float, ...]:
+        """Each target's frequency less the interface's."""
+        return tuple(self.apart_hz * (k - (self.count - 1) / 2) for k in range(self.count))
+
+    @property
     def shape(self) -> tuple[int, int]:
         """The numbers of columns and rows."""
         wide = 1.5 if self.count > 9 else 1.0
@@ -86,8 +96,7 @@ class Scene:
     @property
     def frequencies_hz(self) -> tuple[float, ...]:
         """A comb around the interface's frequency."""
-        count = self.arrangement.count
-        step_hz = self.arrangement.step_hz or min(1.0, 8 / count)
+        count, step_hz = self.arrangement.count, self.arrangement.apart_hz
         lowest_hz = self.interface.frequency_hz - step_hz * (count - 1) / 2
         return tuple(lowest_hz + step_hz * target for target in range(count))
 

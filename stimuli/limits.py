@@ -67,20 +67,20 @@ class Guard:
     ) -> None:
         self.limits, self.display, self.exposure_s = limits, display, exposure_s
         self._screened = screened
-        self._block: int | None = None
-        self._block_s = 0.0
+        self._group: int | None = None
+        self._group_s = 0.0
         self._ended_s = -math.inf
 
     def refusal(self, trial: Trial, now_s: float) -> dict[str, Any] | None:
         """The end marker of a trial that may not start now, or None if it may."""
-        limits, same_block = self.limits, trial.block == self._block
+        limits, unrested = self.limits, trial.group == self._group
         if self.exposure_s + trial.flicker_s > limits.max_total_s + _SLACK_S:
             reason = f"it would pass max_total_s = {limits.max_total_s:g}"
             return end_marker(0, 0, self.exposure_s, "limit", reason)
-        stretch_s = trial.flicker_s + self._block_s * same_block
+        stretch_s = trial.flicker_s + self._group_s * unrested
         if not self._screened:
             reason = "the photosensitivity question has not been answered"
-        elif not same_block and now_s - self._ended_s < limits.min_rest_s - _SLACK_S:
+        elif not unrested and now_s - self._ended_s < limits.min_rest_s - _SLACK_S:
             reason = f"the rest was shorter than min_rest_s = {limits.min_rest_s:g}"
         elif trial.free and stretch_s > limits.max_stretch_s + _SLACK_S:
             reason = f"it would pass max_stretch_s = {limits.max_stretch_s:g}"
@@ -94,6 +94,6 @@ class Guard:
 
     def spend(self, trial: Trial, flicker_s: float, end_s: float) -> None:
         """Count flicker that was shown."""
-        self._block_s = flicker_s + self._block_s * (trial.block == self._block)
-        self._block, self._ended_s = trial.block, end_s
+        self._group_s = flicker_s + self._group_s * (trial.group == self._group)
+        self._group, self._ended_s = trial.group, end_s
         self.exposure_s += flicker_s

@@ -12,7 +12,8 @@ Cut = Literal["halted", "escape", "limit", "refused"]
 class Trial:
     """A cue, a still baseline, then flicker. The next order, if it comes early, ends it.
 
-    Trials with different ``block`` numbers need a rest between them. ``free`` marks free use,
+    Trials with different ``block`` numbers need a rest between them, unless they have the same
+    ``stretch``, which numbers the trials from one rest to the next. ``free`` marks free use,
     which has its own limit. ``header`` is a line of text along the top, whose place ``cue_text``
     takes during the cue.
     """
@@ -26,6 +27,12 @@ class Trial:
     free: bool = False
     header: str = ""
     cue_text: str = ""
+    stretch: int | None = None
+
+    @property
+    def group(self) -> int:
+        """Trials that share this need no rest between them."""
+        return self.block if self.stretch is None else self.stretch
 
 
 @dataclass(frozen=True)

@@ -7,12 +7,12 @@ from typing import Any
 
 from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.errors import UserError
+from bci_online.results.summary import summarise
 from bci_online.session.events import Block
 from bci_online.session.folder import LOG, Session, load_session
 from bci_online.session.live import Desk
 from bci_online.session.operator import Controls, Observer, Observers
 from bci_online.session.runner import Operator
-from bci_online.session.summary import summarise
 from bci_online.views.console import serve
 from bci_online.views.terminal import Progress, print_checks, print_result
 

@@ -39,14 +39,17 @@ def score(
     from bci_online.decoding.scoring import score_file
 
     use_workers(context, jobs, None)
-    found = over_files(partial(score_file, targets=meanings, name=name, stream=eeg), files, "Scoring")
+    found = over_files(
+        partial(score_file, targets=meanings, name=name, stream=eeg), files, "Scoring"
+    )
     rows = [
         asdict(trial) | {"source": str(path)}
         for path, own in zip(files, found, strict=True)
         for trial in own
     ]
+    trials = [trial for own in found for trial in own]
     scores = {
-        marker: [row["score"] for row in rows if row["marker"] == marker and row["score"] is not None]
+        marker: [t.score for t in trials if t.marker == marker and t.score is not None]
         for marker in meanings.markers
     }
     means = {marker: fmean(own) for marker, own in scores.items() if own}

@@ -70,7 +70,7 @@ def run(
     """Run a live session: find this person's best interface and calibrate their decoder."""
     from bci_online.session.study_file import StudyFile, participant_folder
 
-    file = StudyFile.load(study)
+    file = StudyFile.load(study, resuming=resume)
     folder = participant_folder(file.data_folder, participant)
 
     from bci_online.cli.desk import conclude, desk
@@ -103,6 +103,9 @@ def use(
     screen: Annotated[
         int | None, typer.Option(min=0, help="The screen, if not the study's.")
     ] = None,
+    speller_on_lsl: Annotated[
+        bool, typer.Option("--speller-on-lsl", help="Let other machines read what is spelt.")
+    ] = False,
     photosensitive: ScreeningOption = None,
     console: ConsoleFlag = True,
     as_json: JsonFlag = False,
@@ -115,7 +118,9 @@ def use(
     request, here = UseRequest(speller, copy, selections), desk(photosensitive, console=console)
     conclude(
         session,
-        lambda: live.use(session, request, here, stream=stream, screen=screen),
+        lambda: live.use(
+            session, request, here, stream=stream, screen=screen, speller_on_lsl=speller_on_lsl
+        ),
         as_json=as_json,
         how_to_resume="Free use can be started again.",
     )
@@ -129,7 +134,7 @@ def replay(
         float | None, typer.Option(help="Rescore with windows of this many seconds.")
     ] = None,
     objective: Annotated[
-        str | None, typer.Option(help="Rescore with ersp, snr, accuracy or itr.")
+        str | None, typer.Option(help="Rescore with whitened, ersp, snr, accuracy or itr.")
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -151,6 +156,6 @@ def replay(
         print_replay(stdout, result)
     if result["mismatches"] and not result["rescored"]:
         raise UserError(
-            "The replay differs from the log. Check that the files are unchanged, and that the "
-            "versions are those in the log."
+            "The replay differs from the log by more than rounding. Check that the files are "
+            "unchanged."
         )

@@ -3,25 +3,55 @@
 import itertools
 import threading
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from bci_online.cli.options import JsonFlag, LabNetworkFlag
 from bci_online.cli.output import stderr, stdout
 from bci_online.cli.session import ConsoleFlag, ScreeningOption
+from bci_online.errors import UserError
+
+if TYPE_CHECKING:
+    from bci_online.simulation.person import VirtualPerson
 
 app = typer.Typer()
 
 PersonOption = Annotated[int, typer.Option(min=0, help="Which virtual person.")]
+BorrowOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Borrow this recording's EEG and strength.")
+]
+TargetsOption = Annotated[
+    Path | None, typer.Option(metavar="T.toml", help="What that recording's markers mean.")
+]
+StrengthOption = Annotated[
+    float, typer.Option(min=0, max=1000, help="Times the person's own response; 0 is none.")
+]
 _WATCHING_SPEED = 4.0
+
+
+def _person(
+    seed: int, borrow: Path | None, targets: Path | None, strength: float, **options: Any
+) -> "VirtualPerson":
+    from bci_online.simulation.person import Traits, VirtualPerson
+
+    if (borrow is None) != (targets is None):
+        raise UserError("--borrow and --targets go together. Give both, or neither.")
+    if borrow and targets:
+        return VirtualPerson.borrowing(borrow, targets, seed, traits=Traits(strength), **options)
+    return VirtualPerson(seed, traits=Traits(strength), **options)
 
 
 @app.command()
 def demo(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The session's folder.")] = None,
-    blocks: Annotated[int | None, typer.Option(help="Search blocks: 15, or 3 in a window.")] = None,
+    blocks: Annotated[
+        int | None, typer.Option(help="Search in so many long blocks, not for three minutes.")
+    ] = None,
     seed: PersonOption = 0,
+    borrow: BorrowOption = None,
+    targets: TargetsOption = None,
+    strength: StrengthOption = 1.0,
     window: Annotated[
         bool, typer.Option("--window", help="Show real flicker, in real time.")
     ] = False,
@@ -45,27 +75,33 @@ def demo(
     folder = out or next(path for path in unused if not path.exists())
 
     from bci_online.cli import desk
+    from bci_online.rehearsal import truth
     from bci_online.session import demo as sessions
-    from bci_online.session.events import Proposal
-    from bci_online.session.folder import Session
+    from bci_online.session.keyboard import DoesNotFit
+
+    person = _person(seed, borrow, targets, strength, mains_hz=file.study.amplifier.mains_hz)
 
     def run() -> str | None:
-        if window:
-            return sessions.show_session(
-                file, folder, seed, desk.desk(photosensitive, console=console)
-            )
-        with desk.operator(console=console, keys=console) as operator:
-            speed = _WATCHING_SPEED if console else None
-            return sessions.simulate_session(
-                file, folder, seed, operator, use=sessions.SPELLING, speed=speed
-            )
+        try:
+            if window:
+                here = desk.desk(photosensitive, console=console)
+                return sessions.show_session(file, folder, seed, person, here)
+            with desk.operator(console=console, keys=console) as operator:
+                return sessions.simulate_session(
+                    *(file, folder, seed, operator),
+                    person=person,
+                    use=sessions.spelling(file.study),
+                    speed=_WATCHING_SPEED if console else None,
+                    notify=stderr.print,
+                )
+        except DoesNotFit as error:
+            stderr.print(f"The demo spells nothing. {error}")
+            return None
 
-    def truth(session: Session) -> dict[str, Any]:
-        proposal = session.last(Proposal)
-        return {"true_fraction": proposal and sessions.true_fraction(session, seed, proposal.best)}
-
-    result = desk.conclude(folder, run, as_json=as_json, how_to_resume="", extra=truth)
-    if not as_json:
+    result = desk.conclude(
+        folder, run, as_json=as_json, how_to_resume="", extra=lambda done: truth(done, person)
+    )
+    if result["true_fraction"] is not None and not as_json:
         stdout.print(
             f"The recommended interface gives {result['true_fraction']:.0%} of this virtual "
             "person's best response."
@@ -75,6 +111,9 @@ def demo(
 @app.command()
 def simulate(
     seed: PersonOption = 0,
+    borrow: BorrowOption = None,
+    targets: TargetsOption = None,
+    strength: StrengthOption = 1.0,
     name: Annotated[str, typer.Option(help="The stream's name.")] = "Virtual participant",
     channels: Annotated[int, typer.Option(min=1, max=256)] = 8,
     rate: Annotated[float, typer.Option(min=128, max=8000, help="In Hz.")] = 250,
@@ -89,13 +128,12 @@ def simulate(
 ) -> None:
     """Be a virtual amplifier, whose participant watches any bci-online window."""
     from bci_online.simulation.amplifier import amplify
-    from bci_online.simulation.person import VirtualPerson
 
     if not name.strip():
         raise typer.BadParameter("a stream needs a name", param_hint="--name")
     delay_s = None if photodiode is None else photodiode / 1000
-    person = VirtualPerson(
-        seed,
+    person = _person(
+        *(seed, borrow, targets, strength),
         channels=channels,
         rate_hz=rate,
         mains_hz=mains,
@@ -104,6 +142,7 @@ def simulate(
         display_delay_s=delay_s,
     )
     stderr.print(
-        f'Streaming simulated EEG as "{name}": {channels} channels at {rate:g} Hz. Ctrl-C ends it.'
+        f'Streaming simulated EEG as "{name}": {len(person.head.labels)} channels at '
+        f"{person.rate_hz:g} Hz. Ctrl-C ends it."
     )
     amplify(person, threading.Event(), seconds)

@@ -84,6 +84,7 @@ class FrontEnd:
         self._blocks: dict[int, Block] = {}
         self._flickering: dict[int, _Flickering] = {}
         self._anchor: list[Block] = []
+        self._faulty: set[int] = set()
         self._backgrounds = lru_cache(maxsize=2)(self._background)
         self._has_gap = lru_cache(maxsize=8)(self._clock.has_gap)
 
@@ -168,6 +169,12 @@ class FrontEnd:
         self._anchor = [Block(part.samples, self.rate_hz) for part in window.split(BLOCK_S)]
         self._backgrounds.cache_clear()
 
+    def disregard(self, seconds: float) -> None:
+        """Keep the latest EEG out of the background, because it is known to be faulty."""
+        first = self.count - round(seconds * self.rate_hz)
+        self._faulty |= {*range(first // self._block_length, self.count // self._block_length + 1)}
+        self._backgrounds.cache_clear()
+
     def before(self, index: int, prior: Background | None) -> Background | None:
         """The whole blocks before a sample, if there are any."""
         return self._backgrounds(index // self._block_length, prior)
@@ -184,8 +191,9 @@ class FrontEnd:
         for store in (self._blocks, self._flickering):
             for number in [n for n in store if n < start - _REACH_S / BLOCK_S]:
                 del store[number]
-        blocks = [*self._anchor, *map(self._block, range(start, stop))]
-        ages_s = (stop - np.arange(start, stop)) * BLOCK_S
+        numbers = [number for number in range(start, stop) if number not in self._faulty]
+        blocks = [*self._anchor, *map(self._block, numbers)]
+        ages_s = (stop - np.array(numbers)) * BLOCK_S
         weights = np.r_[np.full(len(self._anchor), _ANCHOR_WEIGHT), np.exp(-ages_s / _FORGETTING_S)]
         return Background(blocks, self.rate_hz, weights, prior) if blocks else None
 

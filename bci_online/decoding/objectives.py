@@ -35,7 +35,10 @@ class Powers:
         mains_hz: float,
     ) -> Self:
         """From the unfiltered EEG (n, channels) before and during the flicker."""
-        cue_hz, before = frequencies_hz[cue], np.full((len(frequencies_hz), driven.shape[1]), np.nan)
+        cue_hz, before = (
+            frequencies_hz[cue],
+            np.full((len(frequencies_hz), driven.shape[1]), np.nan),
+        )
         if len(baseline) >= round(response.WINDOW_S * rate_hz):
             before = response.harmonic_power(baseline, rate_hz, frequencies_hz, mains_hz)
         return cls(

@@ -78,6 +78,10 @@ class OnlineDecoder:
         self._lessons.append((start_s, stop_s - start_s, None, None))
         self._take_lessons()
 
+    def disregard(self, seconds: float) -> None:
+        """Keep the last so many seconds of faulty EEG out of the background model."""
+        self._front.disregard(seconds)
+
     def learn(self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None) -> None:
         """Learn from flicker during which target ``cued``, or none, was attended.
 

@@ -2,19 +2,34 @@
 
 from dataclasses import replace
 
+from scipy.special import betainc
+
 from bci_online.decoding.flicker import Flicker, Verdict
 from bci_online.decoding.model import Model
 from bci_online.features.rates import accuracy_interval
 
 USABLE_ACCURACY = 0.7  # the usual threshold for communication with a BCI
+FEWEST_TRIALS = 12  # for a go
+_SURE_GO, _SURE_NO_GO = 0.85, 0.05  # the chance that the true accuracy is usable
 _FOLDS = 4
 
 
-def cross_validate(model: Model, flicker: Flicker, window_s: float, last: int | None) -> Verdict:
-    """Decode the start of each cued trial with a decoder that was fitted without it.
+def verdict_of(right: int, trials: int, targets: int) -> Verdict:
+    """A go needs enough trials, a usable accuracy and a 95% interval that lies above chance."""
+    accuracy = right / max(1, trials)
+    low, high = accuracy_interval(accuracy, trials)
+    go = trials >= FEWEST_TRIALS and accuracy >= USABLE_ACCURACY and low > 1 / targets
+    return Verdict(accuracy, low, high, trials, go)
 
-    It is a go if the accuracy is usable and its 95% interval lies above chance.
-    """
+
+def is_settled(right: int, trials: int) -> bool:
+    """Whether more trials are unlikely to change that verdict, under a uniform prior."""
+    usable = 1 - betainc(right + 1, trials - right + 1, USABLE_ACCURACY)
+    return trials >= FEWEST_TRIALS and not _SURE_NO_GO < usable < _SURE_GO
+
+
+def cross_validate(model: Model, flicker: Flicker, window_s: float, last: int | None) -> Verdict:
+    """Decode the start of each cued trial with a decoder that was fitted without it."""
     tested = [t for t in model.trials if t.flicker == flicker and t.cued is not None][
         -(last or 0) :
     ]
@@ -29,7 +44,4 @@ def cross_validate(model: Model, flicker: Flicker, window_s: float, last: int | 
                 trial.window.part(0, length), flicker, decoder.background
             )
             right += evidence.decision(window_s).target == trial.cued
-    accuracy = right / max(1, len(tested))
-    low, high = accuracy_interval(accuracy, len(tested))
-    go = accuracy >= USABLE_ACCURACY and low > 1 / len(flicker)
-    return Verdict(accuracy, low, high, len(tested), go)
+    return verdict_of(right, len(tested), len(flicker))

@@ -4,7 +4,7 @@ from dataclasses import replace
 from xml.etree import ElementTree
 
 from bci_online.errors import UserError
-from bci_online.features.electrodes import canonical_label, occipital, posterior
+from bci_online.features.electrodes import canonical_label, visual
 from bci_online.recordings.xdf_writer import signal_header
 from bci_online.session.study import AmplifierTable
 from bci_online.streams import channels
@@ -63,7 +63,7 @@ def scored_columns(info: SignalInfo, table: AmplifierTable) -> list[int]:
             )
         return columns
     labels = [info.labels[column] for column in info.eeg]
-    return [info.eeg[index] for index in occipital(labels) or posterior(labels)] or info.eeg
+    return [info.eeg[index] for index in visual(labels)]
 
 
 def recorded_header(info: SignalInfo, header_xml: str) -> str:

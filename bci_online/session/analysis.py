@@ -1,12 +1,15 @@
 """From a session's EEG to measurements. Nothing here knows whether the EEG is live."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from bci_online.arrays import FloatArray
+from bci_online.arrays import BoolArray, FloatArray
 from bci_online.decoding.flicker import Flicker
+from bci_online.decoding.model import Model
+from bci_online.decoding.objectives import Measured, Objective, Powers, short_window_accuracy
 from bci_online.decoding.online import OnlineDecoder
 from bci_online.decoding.states.rest import RestEstimate, RestState
 from bci_online.features import missing, response
@@ -21,32 +24,37 @@ from bci_online.streams.signal import Chunk, SignalInfo
 SPECTRUM_HZ = np.arange(2, 60.1, 0.5)
 _JUDGED_S = 8.0  # of a rest, from its end
 _SLACK_S = 7.0  # of EEG that may come in after a trial and before it is measured
+_RESPONSE_FROM_S, _RESPONSE_LAG_S = 0.2, 0.15  # the whitened response's window about the flicker
+_SIGNAL_S = 2.5  # of EEG that says whether the signal is usable
+_SUSPECT_S = 30.0  # before a fault is found, the EEG may have had it for this long
 
 
 @dataclass(frozen=True)
-class Powers:
-    """One trial's powers on every EEG channel, NaN where a channel was spoilt."""
+class Examined:
+    """A usable trial, with its spectra (2, SPECTRUM_HZ) before and during the flicker."""
 
-    flicker: FloatArray  # (channels,) at the cued target
-    baseline: FloatArray  # (targets, channels)
-    signal_and_noise: FloatArray  # (2, channels)
-    spectra: FloatArray  # (2, SPECTRUM_HZ): baseline and flicker, over the scored channels
+    measured: Measured
+    spectra: FloatArray
 
 
 class Analysis:
     """Holds the latest EEG and the decoder. ``scored`` indexes the EEG channels."""
 
-    def __init__(self, study: Study, info: SignalInfo, state_model: Path | None) -> None:
+    def __init__(
+        self, study: Study, info: SignalInfo, state_model: Path | None, model: Model | None = None
+    ) -> None:
         self._study, self._rate_hz, self._mains_hz = study, info.rate_hz, study.amplifier.mains_hz
-        self._eeg = info.eeg
+        self._eeg, self._unit = info.eeg, info.microvolts_per_unit
         self.labels = [info.labels[column] for column in self._eeg]
         self.scored = [self._eeg.index(column) for column in scored_columns(info, study.amplifier)]
+        self.objective = Objective(study.search.objective, self.scored, study.search.score_window_s)
         self.decoder = OnlineDecoder(
             info,
             name=study.decoder.name,
             mains_hz=self._mains_hz,
             start_s=study.decoder.start_s,
             window_s=study.decoder.window_s,
+            model=model and replace(model, name=study.decoder.name),
         )
         self.faults: dict[str, str] = {}
         protocol = study.protocol
@@ -62,29 +70,31 @@ class Analysis:
         self._ring.append(chunk.samples, chunk.times_s)
         self.decoder.push(chunk)
 
-    def learn_background(self, rested: Rested) -> None:
-        """Fit the decoder's model of resting EEG."""
-        self.decoder.learn_background(rested.start_s, rested.end_s)
-
     def judge_rest(self, rested: Rested) -> RestEstimate | None:
         """Take the electrodes' usual behaviour, and the participant's state, from a rest's end."""
         seconds = min(_JUDGED_S, rested.end_s - rested.start_s - 1.0)  # the response has faded
-        length = min(self._ring.count, round(seconds * self._rate_hz))
-        if length < 2 * self._rate_hz:
+        if len(samples := self._latest(seconds)) < 2 * self._rate_hz:
             return None
-        samples = self._ring.read(self._ring.count - length, self._ring.count)
-        eeg = samples[:, self._eeg]
-        judged = quality.electrodes(eeg, self._rate_hz, self._mains_hz)
-        self.faults = {
-            name: e.fault for name, e in zip(self.labels, judged, strict=True) if e.fault
-        }
-        spread = np.median(quality.spreads(eeg, self._rate_hz), axis=0)
-        # People move in rests, so a larger spread is believed only a little at a time.
-        spread[[e.fault in ("flat", "saturated") for e in judged]] = np.nan
-        self._usual_spread = np.where(
-            np.isnan(spread), self._usual_spread, np.fmin(spread, 2 * self._usual_spread)
-        )
+        self._follow_spread(samples[:, self._eeg])
         return self._state.estimate(samples)
+
+    def signal_fault(self) -> str | None:
+        """Why the latest EEG is unusable, or None if it is usable."""
+        if len(eeg := self._latest(_SIGNAL_S)[:, self._eeg]) < self._rate_hz:
+            return "no EEG has arrived"
+        if self._spoilt(eeg) is not None:
+            return None
+        judged = self._judged(eeg)
+        faults = Counter(judged[c].fault or "far from its usual amplitude" for c in self.scored)
+        return f"the EEG is {faults.most_common(1)[0][0].replace('mains', 'swamped by hum')}"
+
+    def await_signal(self) -> str | None:
+        """The same in a wait for the signal, whose EEG is kept out of the background model."""
+        # With no unit only the past tells noise from EEG, so then the past is not revised.
+        if self._unit or not np.isfinite(self._usual_spread[self.scored]).any():
+            self._follow_spread(self._latest(_SIGNAL_S)[:, self._eeg])
+        self.decoder.disregard(_SUSPECT_S)
+        return self.signal_fault()
 
     def light_onset(self, marker_s: float) -> tuple[float, float | None] | None:
         """When the flicker really began and the display's delay, or None until that is known."""
@@ -97,8 +107,8 @@ class Analysis:
 
     def measure(
         self, shown: Shown, onset_s: float | None, flicker: Flicker, cue: int
-    ) -> tuple[list[Flag], Powers | None]:
-        """What is wrong with a cued trial, and its powers unless its EEG is unusable."""
+    ) -> tuple[list[Flag], Examined | None]:
+        """What is wrong with a cued trial, and its measures unless its EEG is unusable."""
         if shown.cut:
             return ["cut"], None
         protocol, rate_hz = self._study.protocol, self._rate_hz
@@ -112,34 +122,46 @@ class Analysis:
         if start < 0 or stop > self._ring.count or self._ring.has_gap(start, self._ring.count):
             return [*flags, "gap"], None
         eeg = missing.bridged(self._ring.read(start, stop)[:, self._eeg])
-        spoilt = quality.spoilt(eeg, rate_hz, self._usual_spread)
-        working = [c for c in self.scored if np.isfinite(self._usual_spread[c])]
-        if not working or spoilt[working].mean() > 0.5:
+        if (spoilt := self._spoilt(eeg)) is None:
+            return [*flags, "artefact"], None
+        span_s = _RESPONSE_FROM_S, protocol.flicker_s + _RESPONSE_LAG_S
+        if (responses := self.decoder.responses(onset_s, flicker, cue, *span_s)) is None:
             return [*flags, "artefact"], None
         eeg[:, spoilt] = np.nan
-        baseline = eeg[: onset - start]
-        driven = eeg[onset - start + round(response.SETTLE_S * rate_hz) :]
-        cue_hz, mains_hz = flicker.frequencies_hz[cue], self._mains_hz
-        spectra = [
-            response.power_at(part[:, self.scored], rate_hz, SPECTRUM_HZ.tolist(), None)
-            for part in (baseline, driven)
-        ]
-        return flags, Powers(
-            flicker=response.harmonic_power(driven, rate_hz, [cue_hz], mains_hz)[0],
-            baseline=response.harmonic_power(baseline, rate_hz, flicker.frequencies_hz, mains_hz),
-            signal_and_noise=response.signal_and_noise(driven, rate_hz, cue_hz, mains_hz),
-            spectra=response.finite_mean(np.array(spectra), axis=2),
+        parts = eeg[: onset - start], eeg[onset - start + round(response.SETTLE_S * rate_hz) :]
+        spectra = np.full((2, len(SPECTRUM_HZ)), np.nan)
+        for spectrum, part in zip(spectra, parts, strict=True):
+            if len(part) >= round(response.WINDOW_S * rate_hz) - 1:
+                power = response.power_at(part[:, self.scored], rate_hz, SPECTRUM_HZ.tolist(), None)
+                spectrum[:] = response.finite_mean(power, axis=1)
+        accuracy, windows_s = np.nan, (protocol.flicker_s, self.objective.window_s)
+        if self.objective.needs_decisions:
+            accuracy = short_window_accuracy(self.decoder, onset_s, flicker, cue, *windows_s)
+        powers = Powers.of(*parts, rate_hz, flicker.frequencies_hz, cue, self._mains_hz)
+        return flags, Examined(Measured(cue, powers, responses, accuracy), spectra)
+
+    def _latest(self, seconds: float) -> FloatArray:
+        length = min(self._ring.count, max(0, round(seconds * self._rate_hz)))
+        return self._ring.read(self._ring.count - length, self._ring.count)
+
+    def _judged(self, eeg: FloatArray) -> list[quality.Electrode]:
+        return quality.electrodes(eeg, self._rate_hz, self._mains_hz, self._unit)
+
+    def _follow_spread(self, eeg: FloatArray) -> None:
+        judged = self._judged(eeg)
+        self.faults = {
+            name: e.fault for name, e in zip(self.labels, judged, strict=True) if e.fault
+        }
+        spread = np.median(quality.spreads(eeg, self._rate_hz), axis=0)
+        spread[[not electrode.works for electrode in judged]] = np.nan
+        # People move in rests, so a larger spread is believed only a little at a time.
+        self._usual_spread = np.where(
+            np.isnan(spread), self._usual_spread, np.fmin(spread, 2 * self._usual_spread)
         )
 
-    def short_window_accuracy(self, onset_s: float, flicker: Flicker, cue: int) -> float:
-        """The share of a trial's short windows that point to its cue, without calibration."""
-        window_s = self._study.search.score_window_s
-        count = int(self._study.protocol.flicker_s / window_s + 1e-9)
-        decisions = [
-            self.decoder.decide(
-                onset_s, flicker, window_s=window_s, offset_s=k * window_s, calibrated=False
-            )
-            for k in range(count)
-        ]
-        hits = [decision.target == cue for decision in decisions if decision is not None]
-        return float(np.mean(hits)) if hits else np.nan
+    def _spoilt(self, eeg: FloatArray) -> BoolArray | None:
+        """The channels that are unusable in some EEG, or None if most of the scored ones are."""
+        spoilt = quality.spoilt(eeg, self._rate_hz, self._usual_spread)
+        spoilt |= [not electrode.works for electrode in self._judged(eeg)]
+        working = [c for c in self.scored if np.isfinite(self._usual_spread[c])]
+        return spoilt if working and spoilt[working].mean() <= 0.5 else None

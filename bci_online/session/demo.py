@@ -1,27 +1,34 @@
-"""A whole session with a virtual participant, and the truth to judge it by."""
+"""A whole session with a virtual participant, on a virtual clock or in a real window."""
 
-import itertools
 import os
 import threading
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from bci_online.session import runner
-from bci_online.session.events import Opened, Part, Point
-from bci_online.session.folder import EventLog, Session, create_session, study_digest
+from bci_online.session.events import Opened
+from bci_online.session.folder import EventLog, create_session
+from bci_online.session.keyboard import BACKSPACE
 from bci_online.session.live import Desk, start
 from bci_online.session.rigs.simulated import SimulatedEquipment
 from bci_online.session.runner import Operator, UseRequest
-from bci_online.session.search import allowed, earlier_blocks
+from bci_online.session.search import earlier_blocks
+from bci_online.session.study import Study
 from bci_online.session.study_file import StudyFile
 from bci_online.simulation.amplifier import amplify
-from bci_online.simulation.person import NAME, VirtualPerson, true_response
-from bci_online.simulation.surfaces import LOWER, UPPER, participant
+from bci_online.simulation.participant import AnyParticipant
+from bci_online.simulation.person import VirtualPerson
 from bci_online.streams.network import confine_to_this_machine
 
-SPELLING = UseRequest(speller=True, copy="HELLO")
+_WORD = "HELLO"
+
+
+def spelling(study: Study) -> UseRequest:
+    """What the demo spells: a word or, on other keys, the first few of them."""
+    keys = [key for key in study.use.speller_keys if key != BACKSPACE]
+    possible = set(_WORD) <= {key.upper() for key in keys}
+    return UseRequest(speller=True, copy=_WORD if possible else "".join(keys[: len(_WORD)]))
 
 
 def simulate_session(
@@ -30,62 +37,41 @@ def simulate_session(
     seed: int,
     operator: Operator,
     *,
-    person: VirtualPerson | None = None,
+    person: AnyParticipant | None = None,
+    name: str | None = None,
     use: UseRequest | None = None,
     speed: float | None = None,
+    notify: Callable[[str], None] = lambda _: None,
 ) -> str | None:
     """Run any study in this process, on a virtual clock. It repeats exactly."""
+    study = file.study
+    person = person or VirtualPerson(seed, mains_hz=study.amplifier.mains_hz)
+    equipment = SimulatedEquipment(study, person, speed=speed)
+    learning = study.search.learn_from_earlier
     opened = Opened(
-        participant=f"virtual-{seed}",
-        seed=file.study.seed + seed,
-        study_sha256=study_digest(file.text),
+        participant=name or f"virtual-{seed}",
+        seed=study.seed + seed,
+        study=study.settings(),
+        earlier=earlier_blocks(file, virtual=True, notify=notify) if learning else [],
     )
-    if file.study.search.learn_from_earlier:
-        opened = opened.model_copy(update={"earlier": earlier_blocks(file, virtual=True)})
-    equipment = SimulatedEquipment(file.study, person or _person(file, seed), speed=speed)
     create_session(folder, file.text, [opened], file.state_model)
     with EventLog(folder) as log:
         return runner.run(folder, log, equipment, operator, use)
 
 
-def show_session(file: StudyFile, folder: Path, seed: int, desk: Desk) -> str | None:
+def show_session(
+    file: StudyFile, folder: Path, seed: int, person: VirtualPerson, desk: Desk
+) -> str | None:
     """Run a study in a real window, with the virtual participant as an LSL amplifier."""
     confine_to_this_machine()
     name, stop = f"Virtual participant {os.getpid()}", threading.Event()
-    amplifier = threading.Thread(target=amplify, args=(_person(file, seed, name), stop))
+    person.info = replace(person.info, name=name)
+    amplifier = threading.Thread(target=amplify, args=(person, stop))
     table = file.study.amplifier.model_copy(update={"stream": name})
     named = replace(file, study=file.study.model_copy(update={"amplifier": table}))
     amplifier.start()
     try:
-        return start(named, f"virtual-{seed}", folder, desk, SPELLING)
+        return start(named, f"virtual-{seed}", folder, desk, spelling(file.study))
     finally:
         stop.set()
         amplifier.join()
-
-
-def _person(file: StudyFile, seed: int, name: str = NAME) -> VirtualPerson:
-    return VirtualPerson(seed, mains_hz=file.study.amplifier.mains_hz, name=name)
-
-
-def true_fraction(session: Session, seed: int, interface: Point) -> float:
-    """An interface's share of the virtual person's best response within the limits."""
-    surface, may_show = participant(seed), allowed(session.study, session.all(Part)[0].display)
-    hz, colour, size, spacing, circle = surface.optimum
-    # Only size, spacing and shape meet the limits, and they leave the best of the rest unmoved.
-    sizes, spacings = (np.linspace(LOWER[k], UPPER[k], 201) for k in (2, 3))
-    rows = np.array([(size, spacing, circle), *itertools.product(sizes, spacings, (0, 1))])
-    responses = surface.response(np.column_stack([np.tile([hz, colour], (len(rows), 1)), rows]))
-    best = next(
-        responses[row]
-        for row in np.argsort(-responses)
-        if may_show(
-            {
-                "frequency_hz": hz,
-                "colour": colour,
-                "size_deg": rows[row, 0],
-                "spacing_deg": rows[row, 1],
-                "shape": "circle" if rows[row, 2] else "square",
-            }
-        )
-    )
-    return min(1.0, true_response(surface, interface) / float(best))

@@ -1,7 +1,7 @@
 """The entries of a session's log.
 
-A ``Step`` is something the loop did, and a replay goes through the steps again in order. The other
-entries record what happened around them. Times are seconds on the session's clock.
+A ``Step`` is something the loop did, and a replay computes each step again. The other entries
+record what happened around them. Each stands alone. Times are seconds on the session's clock.
 """
 
 from datetime import UTC, datetime
@@ -13,9 +13,12 @@ from bci_online.streams.signal import SignalInfo
 from calibration import Estimate, Observation
 from stimuli import Display
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Point = dict[str, Any]
 Phase = Literal["search", "confirmation", "calibration"]
+Arm = Literal["start", "recommended"]
+Response = Literal["shown", "unclear", "none", "leak"]
+Purpose = Literal["instructions", "background", "rest", "longer", "signal"]
 Flag = Literal["cut", "dropped frames", "gap", "artefact"]
 Cut = Literal["escape", "stop", "pause", "silence", "limit"]
 
@@ -29,13 +32,16 @@ class Entry(Value):
 
 
 class Opened(Entry):
-    """The first entry. ``earlier`` holds the earlier participants' blocks that set the prior."""
+    """The first entry. ``study`` has every setting as resolved, defaults included.
+
+    ``earlier`` holds the earlier participants' blocks that set the prior.
+    """
 
     event: Literal["opened"] = "opened"
     format: int = FORMAT_VERSION
     participant: str
     seed: int
-    study_sha256: str
+    study: dict[str, Any]
     earlier: list[list[Observation]] = []
 
 
@@ -65,9 +71,15 @@ class Check(Value):
 
 
 class Part(Entry):
-    """One run of the program, with an XDF file whose LSL times plus ``shift_s`` are ours."""
+    """One run of the program, with an XDF file whose LSL times plus ``shift_s`` are ours.
+
+    ``format`` is that in which its entries were written. With ``saved_decoder`` it started from the
+    session's decoder file, and not from the EEG of the parts before.
+    """
 
     event: Literal["part"] = "part"
+    format: int = FORMAT_VERSION
+    saved_decoder: bool = False
     file: str
     shift_s: float
     signal: SignalInfo
@@ -79,42 +91,48 @@ class Part(Entry):
 
 
 class Note(Entry):
-    """An operator's control or note, or a warning."""
+    """An operator's control or note, or a warning.
+
+    ``block`` is the block that it was given in or after, which is the one that a "comfort" rates
+    and a "repeat" discards. ``interface`` is what a "veto" rules out.
+    """
 
     event: Literal["note"] = "note"
     kind: str
     text: str = ""
     time_s: float
+    block: int | None = None
+    interface: Point | None = None
 
 
 class Closed(Entry):
-    """A part ended in good order."""
+    """A part ended in good order. ``part`` repeats its first entry, in case that line is
+    damaged."""
 
     event: Literal["closed"] = "closed"
     exposure_s: float
+    reason: str = ""
+    part: Part | None = None
 
 
 class Facts(Value):
     """What the rig did. ``samples`` of this part had been read, and are on disk, at the end."""
 
+    start_s: float
     end_s: float
     samples: int
     exposure_s: float
 
 
 class Rested(Facts):
-    """A stretch without flicker, and what the operator asked for in it."""
+    """A stretch without flicker. If the operator's control ``cut`` it short, another follows."""
 
-    start_s: float
-    veto: bool = False
-    repeat: bool = False
-    comfort: float | None = None
+    cut: bool = False
 
 
 class Shown(Facts):
     """A trial on the screen. Times are of flips; ``answered_s`` is when the decision went out."""
 
-    start_s: float
     baseline_s: float | None
     onset_s: float | None
     flicker_s: float
@@ -128,10 +146,14 @@ class Step(Entry):
 
 
 class Rest(Step):
-    """``index`` is (θ + α) / β, and ``state`` a state model's label."""
+    """``index`` is (θ + α) / β, and ``state`` a state model's label.
+
+    ``fault`` says why the EEG of the background, or of a wait for the "signal", was unusable.
+    """
 
     event: Literal["rest"] = "rest"
-    purpose: Literal["instructions", "background", "rest", "longer"]
+    purpose: Purpose
+    fault: str | None = None
     rested: Rested
     index: float | None = None
     state: str | None = None
@@ -139,9 +161,12 @@ class Rest(Step):
 
 
 class Proposal(Step):
-    """The next interface or, if ``stop`` gives a reason, the recommended one.
+    """The next interface or, if ``stop`` gives a reason, the one to confirm.
 
-    ``best`` is the recommendation so far, and ``start`` where the search began.
+    ``best`` is the recommendation so far, with its ``estimate`` after ``known`` search blocks, and
+    ``start`` where the search began. A proposal made ``ahead``, while a block ran, does not know
+    that block. The last one has the ``gentlest`` interface near the best, and the model's
+    ``expected_gain`` of ``interface`` over the start.
     """
 
     event: Literal["proposal"] = "proposal"
@@ -150,12 +175,18 @@ class Proposal(Step):
     best: Point
     estimate: Estimate | None
     start: Point
+    known: int
+    ahead: bool = False
+    repeats: int | None = None  # the discarded block that this one is to replace
+    gentlest: Point | None = None
+    expected_gain: Estimate | None = None
 
 
 class Answer(Step):
     """A decision on one stretch of flicker. ``display_delay_s`` is a photodiode's measure."""
 
     block: int
+    interface: Point
     cue: int | None
     shown: Shown
     decision: int | None
@@ -165,28 +196,44 @@ class Answer(Step):
 
 
 class Trial(Answer):
+    """A cued trial, in a block of ``planned`` ones.
+
+    ``responses`` are every target's whitened response, and empty if the EEG was not ``usable``.
+    """
+
     event: Literal["trial"] = "trial"
     phase: Phase
+    arm: Arm | None
+    planned: int
+    cue_hz: float
     flags: list[Flag]
+    usable: bool
+    responses: list[float] = []
 
 
 class Spectra(Value):
     """Mean power on the scored channels, in the stream's unit squared."""
 
     frequencies_hz: list[float]
-    baseline: list[float]
+    baseline: list[float] | None
     flicker: list[float]
 
 
 class Block(Step):
-    """``score`` is the study's objective; ``accuracy`` and ITR are of the live decisions."""
+    """``score`` is the study's objective; ``accuracy`` and ITR are of the live decisions.
+
+    ``trials`` are the (frequency in Hz, score) that the optimiser takes one by one. A block that
+    the operator had repeated is ``discarded``, also where the note that says so comes after it.
+    """
 
     event: Literal["block"] = "block"
     block: int
     phase: Phase
-    arm: Literal["start", "recommended"] | None
+    arm: Arm | None
     interface: Point
     trials_used: int
+    discarded: bool = False
+    trials: list[tuple[float, float]] = []
     score: float | None = None
     standard_error: float | None = None
     ersp: float | None = None
@@ -194,23 +241,36 @@ class Block(Step):
     accuracy: float | None = None
     itr_bits_per_min: float | None = None
     ersp_by_channel: dict[str, float | None] = {}
+    snr_by_channel: dict[str, float | None] = {}
     electrode_faults: dict[str, str] = {}
     spectra: Spectra | None = None
 
 
 class Confirmation(Step):
-    """Recommended minus start. ``chosen`` is the start only if the other proved worse."""
+    """Whether there was a ``response``, and the interface that is ``chosen`` for free use.
+
+    ``gain`` and ``accuracy_gain`` are the confirmed interface's over the start's on fresh blocks,
+    and ``weighed_gain`` adds the search's evidence. ``response_p`` is the chance of responses this
+    specific to the cued target if there were none. Without a response nothing is chosen.
+    """
 
     event: Literal["confirmation"] = "confirmation"
+    response: Response
+    response_p: float | None = None
     gain: Estimate | None
     accuracy_gain: Estimate | None
-    chosen: Point
+    weighed_gain: Estimate | None = None
+    chosen: Point | None
 
 
 class Calibration(Step):
-    """The decoder's cross-validated accuracy on the chosen interface. It ends the protocol."""
+    """The decoder's accuracy on trials of the chosen interface that it had not learnt from.
+
+    It ends the protocol.
+    """
 
     event: Literal["calibration"] = "calibration"
+    interface: Point | None
     accuracy: Estimate | None
     trials: int
     go: bool
@@ -223,6 +283,7 @@ class Use(Step):
     speller: bool
     labels: list[str]
     interface: Point
+    step_hz: float | None = None
     changes: list[str]
     copy_keys: list[int]
     max_selections: int | None

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 from bci_online.features.rates import itr_bits_per_min
 from bci_online.session import keyboard
 from bci_online.session.bench import Bench
-from bci_online.session.events import Entry, Rest, Selection, Use
-from bci_online.session.watch import HEADER_LENGTH, Watch, flicker_of
+from bci_online.session.events import Entry, Selection, Use
+from bci_online.session.study import Study
+from bci_online.session.watch import HEADER_LENGTH
 from stimuli import Trial
 
 _SHORTEST_FLICKER_S = 4.0  # less than this before a rest is due is not worth starting
@@ -16,45 +18,44 @@ _SHORTEST_FLICKER_S = 4.0  # less than this before a rest is due is not worth st
 
 def use_freely(bench: Bench, use: Use) -> None:
     """Selections until the text is copied, enough are made, or the flicker limit is reached."""
-    recorded = bench.journal.upcoming is not None
-    use = bench.commit(use)
-    study, scene = bench.study, keyboard.scene_of(bench.study, use)
-    flicker = flicker_of(scene, bench.display.refresh_hz)
+    study, course, use = bench.study, bench.course, bench.commit(use)
     goal = keyboard.text_of(use, use.copy_keys)
     tries_left = 3 * len(use.copy_keys) + 10 if use.copy_keys else math.inf
     keys: list[int] = []
-    made, stretch_s = 0, None
-
-    def text_after(key: int | None) -> str:
-        return keyboard.text_of(use, keys if key is None else keyboard.after(use, keys, key))
-
-    while not recorded or isinstance(bench.journal.upcoming, Rest | Selection):
+    made, stretch_s, block = 0, None, course.next_block
+    while made != use.max_selections and tries_left:
         cue = keyboard.next_cue(use, keys)
-        if made == use.max_selections or not tries_left or (use.copy_keys and cue is None):
+        if use.copy_keys and cue is None:
             break
         left_s = study.limits.max_stretch_s - (stretch_s or 0.0)
         if stretch_s is None or (stretch_s and left_s < _SHORTEST_FLICKER_S):
             bench.rest()
-            bench.block, stretch_s = bench.block + 1, 0.0
+            block, stretch_s = block + 1, 0.0
             continue
         bench.observer.status(f'Copying "{goal}"' if goal else "Free use")
+        bench.observer.outlook(None, None)
+        bench.offer(block=block)
         flicker_s = min(study.use.timeout_s, left_s)
-        header = text_after(None)[-HEADER_LENGTH:]
-        cue_s = study.use.pause_s / 2
-        order = Trial(scene, cue, cue_s, 0, flicker_s, bench.block, free=True, header=header)
-        watch = Watch(order, flicker, bench.analysis, study.decoder, bench.observer, text_after)
-        shown = bench.rig.trial(order, watch, study.use.pause_s - cue_s)
-        target = watch.target
-        label = None if target is None else use.labels[target]
-        selection = bench.commit(
-            Selection(label=label, text=text_after(target), **watch.answer(shown))
-        )
-        stretch_s += shown.flicker_s
-        tries_left -= not shown.cut
+        order = replace(order_of(study, use, keys, cue, flicker_s, block), stretch=bench.stretch)
+        text_after = partial(keyboard.text_after, use, keys)
+        selection = bench.commit(bench.steps.selection(use, order, text_after))
+        stretch_s += selection.shown.flicker_s
+        tries_left -= not selection.shown.cut
         if selection.decision is not None:
             keys, made = keyboard.after(use, keys, selection.decision), made + 1
-        if shown.cut == "limit":
+        if selection.shown.cut == "limit":
             break
+        if not selection.shown.cut:
+            bench.check_signal()
+
+
+def order_of(
+    study: Study, use: Use, keys: Sequence[int], cue: int | None, flicker_s: float, block: int
+) -> Trial:
+    """One spell of flicker, under the text that ``keys`` have spelt."""
+    header = keyboard.text_of(use, keys)[-HEADER_LENGTH:]
+    scene, cue_s = keyboard.scene_of(study, use), study.use.pause_s / 2
+    return Trial(scene, cue, cue_s, 0, flicker_s, block, free=True, header=header)
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ def summarise_uses(events: Sequence[Entry]) -> list[UseSummary]:
         if isinstance(event, Use):
             spells.append((event, []))
         elif isinstance(event, Selection):
-            spells[-1][1].append(event)
+            for _, own in spells[-1:]:
+                own.append(event)
     return [_summary(use, selections) for use, selections in spells]
 
 

@@ -9,28 +9,31 @@ from pathlib import Path
 from bci_online.errors import UserError
 from bci_online.session import runner
 from bci_online.session.checks import checked_rig, failures
-from bci_online.session.events import Calibration, Check, Confirmation, Opened, Part, Screening
+from bci_online.session.events import Check, Opened, Screening
 from bci_online.session.folder import (
-    STATE_MODEL,
+    LOG,
     EventLog,
     Session,
     create_session,
     is_taken,
     load_session,
-    study_digest,
 )
+from bci_online.session.log import format_1
 from bci_online.session.rigs.live import LiveEquipment, choose_network
 from bci_online.session.runner import Operator, UseRequest
 from bci_online.session.search import earlier_blocks
 from bci_online.session.study import Study
 from bci_online.session.study_file import StudyFile
+from bci_online.tomlfile import parse_toml
 
 QUESTION = (
     "Flicker can cause seizures, also in people who have never had one. Has the participant, or a "
     "close relative, ever had epilepsy, a seizure or another bad reaction to flashing light?"
 )
 _AT_RISK = "No flicker is shown to someone who may be photosensitive. The answer is recorded in {}."
-_MAY_CHANGE = {"display": {"screen"}, "amplifier": {"stream", "network", "wait_s", "silence_s"}}
+_MAY_CHANGE = {"data_folder", "display.screen"} | {
+    f"amplifier.{key}" for key in ("stream", "network", "wait_s", "silence_s")
+}
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ def start(
 ) -> str | None:
     """Run a new session in ``folder``, which is made once the checks have passed."""
     study = file.study
+    if (folder / LOG).is_file() and _at_risk(load_session(folder)):
+        raise UserError(_AT_RISK.format(folder))
     if is_taken(folder):
         raise UserError(
             f"{folder} already exists, and a participant is never overwritten. Continue it with "
@@ -65,14 +70,14 @@ def start(
     opened = Opened(
         participant=participant,
         seed=study.seed + zlib.crc32(participant.encode()),
-        study_sha256=study_digest(file.text),
+        study=study.settings(),
     )
     if screening.at_risk:
         create_session(folder, file.text, [opened, screening])
         raise UserError(_AT_RISK.format(folder))
     with _equipment(study, file.data_folder, file.state_model, desk, 0.0, use) as equipment:
         if study.search.learn_from_earlier:
-            earlier = earlier_blocks(file, virtual=equipment.virtual)
+            earlier = earlier_blocks(file, virtual=equipment.virtual, notify=desk.notify)
             desk.notify(f"Learning from {len(earlier)} earlier participants")
             opened = opened.model_copy(update={"earlier": earlier})
         create_session(folder, file.text, [opened, screening], file.state_model)
@@ -86,8 +91,12 @@ def resume(file: StudyFile, folder: Path, desk: Desk) -> str | None:
         raise UserError(
             f"There is no session in {folder} to resume. Check the ID, or drop --resume."
         )
-    session = load_session(folder)
-    if changed := _changes(session.study, file.study):
+    session, given = _opened(folder, desk), file.study
+    if session.opened.format == 1:
+        given = parse_toml(
+            file.text.decode("utf-8-sig"), Study, "The study", format_1.with_defaults
+        )
+    if changed := _changes(session.study, given):
         raise UserError(
             f"The study has changed since this session began: {', '.join(changed)}. Undo that; "
             f"{folder / 'study.toml'} is the study as it was."
@@ -95,37 +104,62 @@ def resume(file: StudyFile, folder: Path, desk: Desk) -> str | None:
     if session.finished:
         desk.notify(f"{folder} is already finished.")
         return None
-    return _continue(session, file.study, desk, None)
+    return _continue(session, given, desk, None)
 
 
 def use(
-    folder: Path, request: UseRequest, desk: Desk, *, stream: str | None, screen: int | None
+    folder: Path,
+    request: UseRequest,
+    desk: Desk,
+    *,
+    stream: str | None,
+    screen: int | None,
+    speller_on_lsl: bool = False,
 ) -> str | None:
     """Free use of a finished session's interface and decoder."""
-    session = load_session(folder)
-    study = session.study
-    confirmation, calibration = session.last(Confirmation), session.last(Calibration)
-    if calibration is None or confirmation is None:
+    session = _opened(folder, desk)
+    study, course = session.study, session.course
+    if not session.finished:
         raise UserError(f"{folder} has not reached its end. Finish it with `run --resume` first.")
-    request.plan(study, session.all(Part)[0].display, confirmation)  # refuses before any wait
-    if not calibration.go:
+    if not course.chosen:
+        raise UserError(
+            f"{folder} found no response, so it has no interface to use. Its report says what to "
+            "check before a new session."
+        )
+    for part in session.parts[:1]:
+        request.plan(study, part.display, course.chosen)  # refuses before any wait
+    if course.calibration and not course.calibration.go:
         desk.notify("This session's calibration was a no-go, so selections may be slow or wrong.")
-    amplifier = study.amplifier.model_copy(update={} if stream is None else {"stream": stream})
-    display = study.display.model_copy(update={} if screen is None else {"screen": screen})
-    rig = study.model_copy(update={"amplifier": amplifier, "display": display})
-    return _continue(session, rig, desk, request)
+    changes = {
+        "amplifier": {} if stream is None else {"stream": stream},
+        "display": {} if screen is None else {"screen": screen},
+        "use": {"speller_on_lsl": True} if speller_on_lsl else {},
+    }
+    tables = {name: getattr(study, name).model_copy(update=own) for name, own in changes.items()}
+    return _continue(session, study.model_copy(update=tables), desk, request)
+
+
+def _opened(folder: Path, desk: Desk) -> Session:
+    session = load_session(folder)
+    for damage in session.damage:
+        desk.notify(damage)
+    if _at_risk(session):
+        raise UserError(_AT_RISK.format(folder))
+    return session
+
+
+def _at_risk(session: Session) -> bool:
+    return any(screening.at_risk for screening in session.all(Screening))
 
 
 def _continue(session: Session, study: Study, desk: Desk, use: UseRequest | None) -> str | None:
     folder = session.folder
     with EventLog(folder) as log:
-        at_risk = any(screening.at_risk for screening in session.all(Screening))
-        if not at_risk:
-            at_risk = desk.at_risk(QUESTION)
-            log.append(Screening(question=QUESTION, at_risk=at_risk))
+        at_risk = desk.at_risk(QUESTION)
+        log.append(Screening(question=QUESTION, at_risk=at_risk))
         if at_risk:
             raise UserError(_AT_RISK.format(folder))
-        model = folder / STATE_MODEL if study.state.model else None
+        model = session.state_model
         with (
             _equipment(study, folder, model, desk, runner.exposure_s(session), use) as equipment,
             desk.operator() as operator,
@@ -163,10 +197,8 @@ def _equipment(
 
 
 def _changes(frozen: Study, given: Study) -> list[str]:
-    was, now = (
-        study.model_dump(exclude={"data_folder": True, **_MAY_CHANGE}) for study in (frozen, given)
-    )
-    return [
+    was, now = frozen.settings(), given.settings()
+    names = [
         name
         for section, value in was.items()
         for name in (
@@ -175,3 +207,4 @@ def _changes(frozen: Study, given: Study) -> list[str]:
             else [section] * (value != now[section])
         )
     ]
+    return [name for name in names if name not in _MAY_CHANGE]

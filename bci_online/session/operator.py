@@ -1,11 +1,13 @@
 """How an operator steers a session, and what they can watch."""
 
 import queue
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from bci_online.errors import UserError
-from bci_online.session.events import Entry
+from bci_online.session.events import Entry, Point
 from bci_online.session.study import Study
 from bci_online.streams.signal import Chunk
 from stimuli import Scene
@@ -16,39 +18,75 @@ MAX_NOTE = 2000
 _ALWAYS: frozenset[Action] = frozenset({"pause", "resume", "stop", "note"})
 _WHEN = {
     "repeat": "A search block can be repeated while it runs or in the rest after it.",
-    "veto": "An interface can be vetoed in the rest before it is shown.",
+    "veto": "An interface can be vetoed in the rest before it is shown or, where blocks have no "
+    "rests between them, while it is shown.",
     "comfort": "A search block can be rated while it runs or in the rest after it.",
 }
 
 
 class Control(NamedTuple):
+    """A request, with the block and the interface that it was about when it was made."""
+
     action: Action
     text: str = ""
+    block: int | None = None
+    interface: Point | None = None
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What can be asked for besides pause, resume, stop and note, and what it would be about."""
+
+    actions: tuple[Action, ...] = ()
+    block: int | None = None
+    interface: Point | None = None
+    can_veto: Callable[[Point], bool] = lambda _: True
 
 
 class Controls:
-    """Takes an operator's requests on any thread. ``offered`` are those that make sense now."""
+    """Takes an operator's requests on any thread. Each is refused with a reason, or is logged."""
 
     def __init__(self) -> None:
-        self.offered = _ALWAYS
         self.paused = False
+        self._offer: Offer | None = Offer()
         self._waiting: queue.SimpleQueue[Control] = queue.SimpleQueue()
+        self._lock = threading.Lock()
+
+    @property
+    def offered(self) -> frozenset[Action]:
+        """The controls that make sense now."""
+        return _ALWAYS | set(offer.actions) if (offer := self._offer) else frozenset()
 
     def submit(self, action: str, text: str = "") -> None:
         """Ask for something, or get a ``UserError`` that says why it cannot be done."""
         if action not in ACTIONS:
             raise UserError(f'There is no control "{action}". Use {", ".join(ACTIONS)}.')
-        if action not in self.offered:
+        if (offer := self._offer) and action not in _ALWAYS | set(offer.actions):
             raise UserError(f"Not now. {_WHEN[action]}")
         if action == "comfort" and text.strip() not in list("1234567"):
             raise UserError("A comfort rating is a whole number from 1 (worst) to 7.")
         if action == "note" and not 0 < len(text.strip()) <= MAX_NOTE:
             raise UserError(f"A note needs 1 to {MAX_NOTE} characters.")
-        self._waiting.put(Control(action, text.encode(errors="replace").decode().strip()))
+        interface = offer.interface if offer and action == "veto" else None
+        if offer and interface and not offer.can_veto(interface):
+            raise UserError(
+                "That veto would leave no interface to show. Stop the session if this one must "
+                "not be shown."
+            )
+        text = text.encode(errors="replace").decode().strip()
+        with self._lock:
+            if not (offer and self._offer):
+                raise UserError("The session has ended, so nothing more is logged.")
+            self._waiting.put(Control(action, text, offer.block, interface))
 
-    def offer(self, *actions: Action) -> None:
-        """Say what can be asked for, besides pause, resume, stop and note."""
-        self.offered = _ALWAYS | set(actions)
+    def offer(self, offer: Offer) -> None:
+        """Say what requests are about from now on."""
+        self._offer = offer
+
+    def close(self) -> None:
+        """Refuse any further request. Those already accepted can still be taken."""
+        with self._lock:
+            self._offer = None
 
     def take(self) -> Control | None:
         """The oldest request not yet taken."""
@@ -66,6 +104,10 @@ class Observer:
 
     def status(self, text: str) -> None:
         """What is going on, or being waited for."""
+
+    def outlook(self, left_s: float | None, rest_s: float | None) -> None:
+        """As a trial or rest begins: the most time that the protocol still needs (None in free
+        use), and how long this rest will last (None in a trial)."""
 
     def chunk(self, chunk: Chunk) -> None:
         """Live EEG, on the session's clock, with the columns of the latest ``Part``."""
@@ -94,6 +136,10 @@ class Observers(Observer):
     def status(self, text: str) -> None:
         for observer in self._observers:
             observer.status(text)
+
+    def outlook(self, left_s: float | None, rest_s: float | None) -> None:
+        for observer in self._observers:
+            observer.outlook(left_s, rest_s)
 
     def chunk(self, chunk: Chunk) -> None:
         for observer in self._observers:

@@ -1,75 +1,90 @@
-"""The closed loop: search, confirm, calibrate. It is the same on every rig."""
+"""The closed loop: search, confirm, calibrate. It goes on from wherever the log stands."""
 
-import math
-
+from bci_online.session import verdicts
 from bci_online.session.bench import Bench
-from bci_online.session.events import Block, Calibration, Confirmation, Point, Proposal
+from bci_online.session.events import Confirmation, Point, Proposal
 from bci_online.session.operator import Action
-from bci_online.session.watch import flicker_of
-from calibration import Estimate
-from calibration.confirmation import confirmation_order, confirmed_gain
+from calibration.confirmation import confirmation_order
 
 
 def conduct(bench: Bench) -> None:
-    """A whole session."""
+    """A whole session, or the rest of one."""
+    course = bench.course
+    if not course.confirmation:
+        bench.search.warm_up()
     bench.settle()
+    if begun := course.unfinished:
+        bench.run_block(
+            begun[0].phase, begun[0].interface, arm=begun[0].arm, trials=begun[0].planned
+        )
+    confirmation = course.confirmation or _confirm(bench, _search(bench))
+    _calibrate(bench, confirmation.chosen)
+
+
+def _search(bench: Bench) -> Proposal:
+    """Blocks until the search is over. Returns its last word."""
+    course = bench.course
+    if course.phase("confirmation") and course.proposals[-1].stop:
+        return course.proposals[-1]
     while not (proposal := _agree_on_next(bench)).stop:
+        if not bench.study.protocol.rest_after_blocks:
+            bench.search.think_ahead(proposal.interface)
         bench.run_block("search", proposal.interface)
-    chosen = _confirm(bench, proposal)
-    _calibrate(bench, chosen)
+    return proposal
 
 
 def _agree_on_next(bench: Bench) -> Proposal:
-    """Propose during the rest, and again whenever the operator vetoes, rates or repeats."""
-    study, search = bench.study, bench.search
+    """Propose, and in a rest again whenever the operator vetoes, rates or repeats."""
+    course, resting = bench.course, bench.rest_is_due(bench.pace.trials)
     while True:
-        room = bench.affords(study.protocol.trials + study.closing_trials)
-        limit = None if room else "the limit on flicker leaves room only to confirm and calibrate"
-        proposal = bench.commit(search.propose(must_stop=limit))
-        about_last: tuple[Action, ...] = ("repeat", "comfort") if search.blocks else ()
-        last = search.blocks[-1].point if search.blocks else {}
-        rested = bench.rest("veto", *about_last).rested
-        if rested.repeat:
-            bench.rest()
-            bench.run_block("search", last)
-        elif not rested.veto and rested.comfort is None:
+        if not (proposal := course.unanswered):
+            proposal = bench.commit(bench.search.propose(resting=resting, must_stop=_spent(bench)))
+        if not (resting or proposal.stop):
             return proposal
+        about_last: tuple[Action, ...] = ("repeat", "comfort") if course.blocks else ()
+        resting = bench.rest("veto", *about_last, vetoable=proposal.interface).rested.cut
+        if course.unanswered and not resting:
+            return proposal
+        resting = True
 
 
-def _confirm(bench: Bench, proposal: Proposal) -> Point:
-    """Compare the recommended and the starting interface on blocks that the search never sees."""
+def _spent(bench: Bench) -> str | None:
+    """Why there is no room for another block, if there is none."""
+    table, pace, course = bench.study.search, bench.pace, bench.course
+    if table.blocks and len(course.phase("search")) >= table.blocks:
+        return f"the budget of {table.blocks} blocks is spent"
+    if table.minutes and course.phase("search"):
+        needed_s = pace.duration_s(1, course.unrested or 0)
+        if bench.search_s() + needed_s > 60 * table.minutes + 1e-6:
+            return f"the budget of {table.minutes:g} minutes is spent"
+    if not bench.affords(pace.trials + pace.closing_trials):
+        return "the limit on flicker leaves room only to confirm and calibrate"
+    return None
+
+
+def _confirm(bench: Bench, proposal: Proposal) -> Confirmation:
+    """Compare the proposed and the starting interface on blocks that the search never sees."""
+    study, course, pairs = bench.study, bench.course, bench.pace.pairs
     interfaces = {"start": proposal.start, "recommended": proposal.interface}
-    pairs = bench.study.protocol.confirmation_pairs * (proposal.start != proposal.interface)
-    blocks = []
-    for arm in confirmation_order(pairs, bench.seed):
-        blocks.append(bench.run_block("confirmation", interfaces[arm], arm=arm))
-        bench.rest()
-    arms = [[b for b in blocks if b.arm == arm and b.score is not None] for arm in interfaces]
-    gain = accuracy_gain = None
-    if all(arms):
-        gain = confirmed_gain(*([(b.score, b.standard_error) for b in arm] for arm in arms))
-        unbounded = confirmed_gain(*([_accuracy(block) for block in arm] for arm in arms))
-        accuracy_gain = Estimate(*(min(1.0, max(-1.0, value)) for value in unbounded))
-    worse = any(estimate and estimate.high < 0 for estimate in (gain, accuracy_gain))
-    chosen = proposal.start if worse else proposal.interface
-    return bench.commit(Confirmation(gain=gain, accuracy_gain=accuracy_gain, chosen=chosen)).chosen
+    order = confirmation_order(pairs[-1], bench.seed)
+    while True:
+        done, judged = (
+            len(course.phase("confirmation")),
+            verdicts.confirmation(study, course, proposal),
+        )
+        # Only a whole ABBA run is free of drift, and the same interface twice tells nothing.
+        may_end = (done % 4 == 0 and done // 2 in pairs) or proposal.start == proposal.interface
+        if done >= len(order) or judged.hopeless or (may_end and judged.sure):
+            return bench.commit(judged.step)
+        bench.run_block("confirmation", interfaces[order[done]], arm=order[done])
 
 
-def _accuracy(block: Block) -> tuple[float, float]:
-    """A block's accuracy, and a standard error that is not zero when every trial was right."""
-    accuracy, trials = block.accuracy or 0.0, block.trials_used
-    shrunk = (accuracy * trials + 1) / (trials + 2)
-    return accuracy, math.sqrt(shrunk * (1 - shrunk) / trials)
-
-
-def _calibrate(bench: Bench, interface: Point) -> None:
-    protocol = bench.study.protocol
-    for done in range(0, protocol.calibration_trials, protocol.trials):
-        if done:
-            bench.rest()
-        trials = min(protocol.trials, protocol.calibration_trials - done)
-        bench.run_block("calibration", interface, trials=trials)
-    flicker = flicker_of(bench.study.scene(interface), bench.display.refresh_hz)
-    verdict = bench.analysis.decoder.cross_validate(flicker)
-    accuracy = Estimate(verdict.accuracy, verdict.low, verdict.high) if verdict.trials else None
-    bench.commit(Calibration(accuracy=accuracy, trials=verdict.trials, go=verdict.go))
+def _calibrate(bench: Bench, chosen: Point | None) -> None:
+    """Cued trials on the chosen interface, until the decoder's accuracy is known well enough."""
+    study, course = bench.study, bench.course
+    for trials in bench.pace.calibration_blocks[len(course.phase("calibration")) :]:
+        settled = verdicts.calibration(study, course, chosen)[1]
+        if chosen is None or (settled and study.protocol.calibration_trials is None):
+            break
+        bench.run_block("calibration", chosen, trials=trials)
+    bench.commit(verdicts.calibration(study, course, chosen)[0])

@@ -1,7 +1,7 @@
-"""Running the loop on a session folder: from its start, after a crash, or again as a replay."""
+"""Running the loop on a session folder: from its start, after a crash, or for free use."""
 
 import contextlib
-from collections.abc import Callable
+from collections import deque
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
@@ -13,19 +13,19 @@ from threadpoolctl import threadpool_limits
 
 from bci_online.errors import UserError
 from bci_online.session import keyboard
-from bci_online.session.analysis import Analysis
 from bci_online.session.bench import Bench
-from bci_online.session.events import Check, Closed, Confirmation, Entry, Part, Use, facts
-from bci_online.session.folder import DECODER, STATE_MODEL, EventLog, Session, load_session
+from bci_online.session.events import Check, Closed, Entry, Part, Point, Use, facts
+from bci_online.session.folder import DECODER, EventLog, Session, load_session
 from bci_online.session.free_use import use_freely
-from bci_online.session.journal import EndOfLog, Journal
+from bci_online.session.log.course import Course
 from bci_online.session.operator import Controls, Observer
 from bci_online.session.protocol import conduct
 from bci_online.session.recorder import Recorder
-from bci_online.session.rigs.base import Rig, Stopped
+from bci_online.session.retrace import Retrace, fresh_steps
+from bci_online.session.rigs.base import Stopped
 from bci_online.session.rigs.present import Devices, PresentRig, Publish, Wiring
-from bci_online.session.rigs.recorded import RecordedRig
 from bci_online.session.search import Search
+from bci_online.session.steps import Steps
 from bci_online.session.study import Study
 from bci_online.streams.signal import SignalInfo
 from stimuli import Display
@@ -57,9 +57,9 @@ class UseRequest:
     copy: str | None = None
     max_selections: int | None = None
 
-    def plan(self, study: Study, display: Display, confirmation: Confirmation) -> Use:
+    def plan(self, study: Study, display: Display, chosen: Point) -> Use:
         """What will be shown."""
-        return keyboard.plan_use(study, display, confirmation.chosen, **vars(self))
+        return keyboard.plan_use(study, display, chosen, **vars(self))
 
 
 @dataclass(frozen=True)
@@ -92,87 +92,74 @@ def run(
     operator: Operator,
     use: UseRequest | None = None,
 ) -> str | None:
-    """Go through what is logged, then on with the equipment. Returns why, if it was stopped."""
-    session = load_session(folder)
-    first = next(iter(session.all(Part)), None)
-    if first:
-        _check_unchanged(first, equipment)
-    info, display = (first.signal, first.display) if first else (equipment.info, equipment.display)
-    events: list[Entry] = []
+    """Go on from where the log ends, with this equipment. Returns why, if it was stopped."""
+    session, observer = load_session(folder), operator.observer
+    study, course = session.study, Course(session.events)
+    if session.parts:
+        _check_unchanged(session.parts[0], equipment)
+    observer.begin(study)
+    for event in session.events:
+        observer.event(event)
 
-    def announce(event: Entry) -> None:
-        events.append(event)
-        operator.observer.event(event)
+    def record(event: Entry) -> None:
+        log.append(event)
+        course.apply(event)
+        observer.event(event)
 
-    operator.observer.begin(session.study)
-    journal = Journal(session.events, log.append, announce)
     with contextlib.ExitStack() as stack, threadpool_limits(1):
-        live: list[PresentRig] = []
-
-        def go_live() -> Rig:
-            if not live:
-                wiring = Wiring(session.study, bench.analysis.push, journal.note, **vars(operator))
-                live.append(_begin_part(stack, session, equipment, wiring))
-            return live[0]
-
-        bench = _bench(session, session.study, info, display, journal, operator.observer, go_live)
+        steps, saved, missing = _taught(session, equipment)
+        wiring = Wiring(study, steps.analysis.push, record, **vars(operator))
+        steps.rig = rig = _begin_part(stack, session, equipment, wiring, saved_decoder=saved)
+        steps.observer, steps.band_limited, reason = observer, True, "Finished"
+        search = stack.enter_context(Search(study, steps.display, session.opened, course))
+        bench = Bench(steps, search, course, session.opened.seed, record, operator.controls)
         try:
-            conduct(bench)
+            for text in missing:
+                bench.tell("missing", f"{text} The decoder has learnt from what is left.")
+            if not session.finished:
+                conduct(bench)
             if not (folder / DECODER).exists():
-                bench.analysis.decoder.save(folder / DECODER)
-            _go_through_uses(bench)
-            if use:
-                confirmation = next(event for event in events if isinstance(event, Confirmation))
-                use_freely(bench, use.plan(session.study, display, confirmation))
+                steps.analysis.decoder.save(folder / DECODER)
+            if use and course.chosen:
+                use_freely(bench, use.plan(study, steps.display, course.chosen))
+            rig.finish(study.text.finished)
         except Stopped as stopped:
-            return str(stopped)
-        for rig in live:
-            rig.finish(session.study.text.finished)
+            return (reason := str(stopped))
+        except BaseException as error:
+            reason = str(error) if isinstance(error, UserError) else f"Ended by {error!r}"
+            raise
+        finally:
+            rig.close(reason)
     return None
 
 
-def replay(
-    session: Session, study: Study | None = None, observer: Observer | None = None
-) -> Journal:
-    """Compute every logged step again from the recorded EEG, as logged or under another study."""
-    observer = observer or Observer()
-    observer.begin(session.study)
-    journal = Journal(session.events, None, observer.event)
-    if parts := session.all(Part):
-        info, display = parts[0].signal, parts[0].display
-        with contextlib.suppress(EndOfLog), threadpool_limits(1):
-            bench = _bench(session, study or session.study, info, display, journal, observer, None)
-            conduct(bench)
-            _go_through_uses(bench)
-    return journal
-
-
-def _go_through_uses(bench: Bench) -> None:
-    while bench.journal.upcoming:
-        use_freely(bench, bench.journal.expect(Use))
-
-
-def _bench(
-    session: Session,
-    study: Study,
-    info: SignalInfo,
-    display: Display,
-    journal: Journal,
-    observer: Observer,
-    go_live: Callable[[], Rig] | None,
-) -> Bench:
-    analysis = Analysis(study, info, session.folder / STATE_MODEL if study.state.model else None)
-    rig = RecordedRig(session.folder, journal, analysis.push, go_live)
-    search = Search(study, display, session.opened)
-    return Bench(study, session.opened.seed, display, rig, analysis, search, journal, observer)
+def _taught(session: Session, equipment: Equipment) -> tuple[Steps, bool, list[str]]:
+    """Steps that know what the session has learnt, whether from its saved decoder, and what is
+    missing. Without that file the recorded EEG is gone through again."""
+    first = next(iter(session.parts), None)
+    rig = (first.signal, first.display) if first else (equipment.info, equipment.display)
+    if session.finished:
+        with contextlib.suppress(UserError):
+            return fresh_steps(session, session.study, *rig, saved_decoder=True), True, []
+    if not first:
+        return fresh_steps(session, session.study, *rig, saved_decoder=False), False, []
+    retrace = Retrace(session, session.study)
+    deque(retrace, maxlen=0)
+    return retrace.steps, False, retrace.missing
 
 
 def _begin_part(
-    stack: contextlib.ExitStack, session: Session, equipment: Equipment, wiring: Wiring
+    stack: contextlib.ExitStack,
+    session: Session,
+    equipment: Equipment,
+    wiring: Wiring,
+    *,
+    saved_decoder: bool,
 ) -> PresentRig:
     """Start a new XDF file, on a clock that carries on from the last part's."""
-    names = (f"streams-{number}.xdf" for number in range(1, 100_000))
-    name = next(name for name in names if not (session.folder / name).exists())
+    names = (f"streams-{number}.xdf" for number in range(len(session.parts) + 1, 100_000))
+    logged = {part.file for part in session.parts}
+    name = next(n for n in names if n not in logged and not (session.folder / n).exists())
     recorder = stack.enter_context(Recorder(session.folder / name, equipment.eeg_header))
     devices, publish = stack.enter_context(equipment.start(recorder))
     start_s = 0.0
@@ -181,19 +168,22 @@ def _begin_part(
             start_s = done.end_s + max(10.0, (datetime.now(UTC) - event.at).total_seconds())
     part = Part(
         file=name,
+        saved_decoder=saved_decoder,
         shift_s=start_s - devices.now_s(),
         signal=equipment.info,
         display=equipment.display,
         virtual=equipment.virtual,
         exposure_s=exposure_s(session),
-        versions={"python": python_version()} | {name: version(name) for name in _LIBRARIES},
+        versions=versions(),
         checks=equipment.checks,
     )
     wiring.note(part)
-    first_rest_s = max(session.study.protocol.rest_s, 3.0) if start_s else 0.0
-    rig = PresentRig(devices, recorder, publish, part, wiring, first_rest_s)
-    stack.callback(rig.close)
-    return rig
+    return PresentRig(devices, recorder, publish, part, wiring)
+
+
+def versions() -> dict[str, str]:
+    """Those of this program and of what its results depend on."""
+    return {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
 
 
 def _check_unchanged(first: Part, equipment: Equipment) -> None:

@@ -1,22 +1,34 @@
 """The study file: everything about a session that a researcher chooses."""
 
 import math
-from dataclasses import replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER
+from bci_online.session.pace import Pace
 from bci_online.streams.channels import microvolts_per_unit
 from bci_online.streams.signal import MAX_RATE_HZ
-from calibration import DEPTH, METHODS, Normal, Space, ssvep_space
+from calibration import DEPTH, METHODS, Continuous, Normal, Space, ssvep_space
 from stimuli import PALETTE, Arrangement, Hue, Interface, Limits, Scene
 from stimuli.interface import MAX_TARGETS
 from stimuli.limits import MIN_STILL_S
 
 TEMPLATE = Path(__file__).with_name("study.toml")
-MAX_BLOCKS = 200
+MAX_BLOCKS, MAX_MINUTES = 200, 30
+LONG_BLOCKS = {  # the protocol's defaults in a study of long blocks
+    "instructions_s": 15.0,
+    "background_s": 30.0,
+    "trials": 8,
+    "cue_s": 1.0,
+    "baseline_s": 2.0,
+    "flicker_s": 4.0,
+    "feedback_s": 0.5,
+    "rest_after_blocks": True,
+    "max_repeats": 4,
+}
 OBJECTIVES = ("whitened", "ersp", "snr", "accuracy", "itr")
 SPELLER_KEYS = (*"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,", "⌫")
 
@@ -188,9 +200,12 @@ _POSSIBLE = {
 
 
 class SearchTable(Table):
-    blocks: int = Field(15, ge=1, le=MAX_BLOCKS)
+    minutes: float | None = Field(None, gt=0, le=MAX_MINUTES)
+    blocks: int | None = Field(None, ge=1, le=MAX_BLOCKS)
     method: Annotated[str, _one_of(*METHODS)] = "tuning"
-    objective: Annotated[str, _one_of(*OBJECTIVES)] = "ersp"
+    objective: Annotated[str, _one_of(*OBJECTIVES)] = "whitened"
+    layout: Annotated[str, _one_of("targets", "speller")] = "targets"
+    choose: Annotated[str, _one_of("best", "gentlest")] = "best"
     score_window_s: float = Field(0.25, ge=0.2, le=2)
     two_stage: bool = False
     target_score: Positive | None = None
@@ -200,18 +215,21 @@ class SearchTable(Table):
 
 
 class ProtocolTable(Table):
-    instructions_s: float = Field(15.0, ge=0, le=600)
-    background_s: float = Field(30.0, ge=3, le=60)
-    trials: int = Field(8, ge=2, le=200)
-    cue_s: float = Field(1.0, ge=0.1, le=10)
-    baseline_s: float = Field(2.0, ge=1, le=10)
-    flicker_s: float = Field(4.0, ge=1.5, le=20)
-    feedback_s: float = Field(0.5, ge=0, le=4)
+    """Without ``confirmation_pairs`` or ``calibration_trials``, that step ends once it is sure."""
+
+    instructions_s: float = Field(10.0, ge=0, le=600)
+    background_s: float = Field(20.0, ge=3, le=60)
+    trials: int = Field(1, ge=1, le=200)
+    cue_s: float = Field(0.7, ge=0.1, le=10)
+    baseline_s: float = Field(0.0, ge=0, le=10)
+    flicker_s: float = Field(2.0, ge=1.5, le=20)
+    feedback_s: float = Field(0.4, ge=0, le=4)
     rest_s: float = Field(10.0, ge=0, le=600)
-    max_repeats: int = Field(4, ge=0, le=200)
+    rest_after_blocks: bool = False
+    max_repeats: int = Field(1, ge=0, le=200)
     max_dropped_frames: int = Field(0, ge=0)
-    confirmation_pairs: int = Field(3, ge=0, le=20)
-    calibration_trials: int = Field(16, ge=0, le=1000)
+    confirmation_pairs: int | None = Field(None, ge=0, le=20)
+    calibration_trials: int | None = Field(None, ge=0, le=1000)
 
 
 class DecoderTable(Table):
@@ -283,43 +301,98 @@ class Study(Table):
     text: TextTable = TextTable()
 
     @model_validator(mode="after")
-    def _within_limits(self) -> Self:
-        protocol, limits = self.protocol, self.limits
-        planned_s = self.planned_trials * protocol.flicker_s
-        trial = "protocol.flicker_s", protocol.flicker_s
+    def _completed(self) -> Self:
+        """Fill in the defaults that follow from other keys, then check the keys together."""
+        for section, implied in _implied_defaults(self).items():
+            table = getattr(self, section)
+            unset = {key: v for key, v in implied.items() if key not in table.model_fields_set}
+            object.__setattr__(self, section, table.model_copy(update=unset))
+        protocol, limits, search = self.protocol, self.limits, self.search
+        trial, still_s = (
+            ("protocol.flicker_s", protocol.flicker_s),
+            protocol.cue_s + protocol.baseline_s,
+        )
+        block_s = protocol.trials * self.pace.trial_s
         for name, value, other, bound in (
             (*trial, "limits.max_trial_s", limits.max_trial_s),
             ("limits.min_rest_s", limits.min_rest_s, "protocol.rest_s", protocol.rest_s),
             ("decoder.window_s", self.decoder.window_s, *trial),
-            ("search.score_window_s", self.search.score_window_s, *trial),
-            ("all the planned flicker", planned_s, "limits.max_total_s", limits.max_total_s),
+            ("search.score_window_s", search.score_window_s, *trial),
+            ("the pause before flicker", MIN_STILL_S, "protocol.cue_s + baseline_s", still_s),
+            ("one block", block_s, "60 × search.minutes", 60 * (search.minutes or math.inf)),
+            (
+                "all the planned flicker",
+                self.pace.most_trials * protocol.flicker_s,
+                "limits.max_total_s",
+                limits.max_total_s,
+            ),
         ):
             if value > bound:
                 raise ValueError(f"{name} is {value:g} s, above {other} = {bound:g}. Change one")
+        if search.objective == "ersp" and protocol.baseline_s < 1:
+            raise ValueError("The objective ersp needs a protocol.baseline_s of 1 or more")
         return self
 
-    @property
-    def closing_trials(self) -> int:
-        """The trials of the confirmation and the calibration."""
-        protocol = self.protocol
-        return 2 * protocol.confirmation_pairs * protocol.trials + protocol.calibration_trials
+    def settings(self) -> dict[str, Any]:
+        """Every key with its value, so that this study can be rebuilt whatever the defaults are."""
+        factors: dict[str, Any] = {"depth": None}
+        for factor in self.factors.space.factors:
+            if isinstance(factor, Continuous):
+                prior = asdict(factor.prior) if factor.prior else "none"
+                factors[factor.name] = {"range": [factor.low, factor.high], "prior": prior}
+            else:
+                factors[factor.name] = {"fixed": getattr(factor, "value", None)}
+        return self.model_dump(mode="json") | {"factors": factors}
 
     @property
-    def planned_trials(self) -> int:
-        """All the trials of a session in which none is repeated."""
-        return self.search.blocks * self.protocol.trials + self.closing_trials
-
-    @property
-    def planned_blocks(self) -> int:
-        """All the blocks of a session in which none is repeated."""
-        return math.ceil(self.planned_trials / self.protocol.trials)
+    def pace(self) -> Pace:
+        """How many trials, blocks and rests the protocol comes to."""
+        protocol = self.protocol.model_dump(include={field.name for field in fields(Pace)})
+        return Pace(minutes=self.search.minutes, blocks=self.search.blocks, **protocol)
 
     @property
     def stimulus_limits(self) -> Limits:
         """The limits as the presenter takes them."""
-        return replace(Limits(), **dict(self.limits))
+        return Limits(**dict(self.limits), mains_hz=self.amplifier.mains_hz)
+
+    @property
+    def offsets_hz(self) -> tuple[float, ...]:
+        """Where the searched targets' frequencies lie about the interface's."""
+        return self._searched[0].offsets_hz
 
     def scene(self, interface: dict[str, Any]) -> Scene:
         """What a point of the search looks like. Unless searched, depth is the most allowed."""
-        factors = {"depth": self.limits.max_depth, **interface}
-        return Scene(Interface(**factors), self.targets.arrangement)
+        return Scene(Interface(**{"depth": self.limits.max_depth, **interface}), *self._searched)
+
+    @property
+    def keyboard(self) -> Arrangement:
+        """The speller's keys."""
+        count = len(self.use.speller_keys)
+        return replace(self.targets.arrangement, count=count, columns=None, step_hz=None)
+
+    @property
+    def _searched(self) -> tuple[Arrangement, tuple[str, ...]]:
+        if self.search.layout == "speller":
+            return self.keyboard, self.use.speller_keys
+        return self.targets.arrangement, ()
+
+
+def _implied_defaults(study: Study) -> dict[str, dict[str, Any]]:
+    """A study that counts blocks, or needs long ones, and sets no minutes, gets long blocks."""
+    search, protocol = study.search, study.protocol
+    implied: dict[str, dict[str, Any]]
+    pooled = search.objective != "whitened" or search.comfort_floor is not None
+    if search.minutes is None and (search.blocks or protocol.trials > 1 or pooled):
+        single = protocol.trials == 1 and "trials" in protocol.model_fields_set
+        implied = {"search": {"blocks": 15}, "protocol": {} if single else dict(LONG_BLOCKS)}
+    else:
+        implied = {"search": {"minutes": 3.0}, "protocol": {"trials": 4} if pooled else {}}
+        implied["protocol"]["max_repeats"] = min(4, -(-max(protocol.trials, 4 * pooled) // 2))
+    if search.objective == "ersp":
+        implied["protocol"]["baseline_s"] = LONG_BLOCKS["baseline_s"]
+    if search.comfort_floor is not None:
+        implied["protocol"]["rest_after_blocks"] = True
+    if search.layout == "speller":  # a key takes longer to find, and to tell from its neighbours
+        implied["protocol"]["cue_s"] = 1.0
+        implied["decoder"] = {"window_s": min(2.0, protocol.flicker_s)}
+    return implied

@@ -23,17 +23,11 @@ window_px = [1060, 600]
 
 [amplifier]
 mains_hz = 50
-
-[search]
-blocks = {blocks}
 """
 _IN_REAL_TIME = """
 [protocol]
 instructions_s = 4
 background_s = 10
-trials = 4
-confirmation_pairs = 1
-calibration_trials = 8
 """
 
 
@@ -47,21 +41,29 @@ class StudyFile:
     state_model: Path | None
 
     @classmethod
-    def load(cls, path: Path) -> "StudyFile":
-        """Read and check a study file."""
+    def load(cls, path: Path, *, resuming: bool = False) -> "StudyFile":
+        """Read and check a study file. A session that is resumed has its objective already."""
         study = load_toml(path, Study)
+        search = study.search
+        if search.target_score and "objective" not in search.model_fields_set and not resuming:
+            raise UserError(
+                f"{path}: search.target_score = {search.target_score:g} needs its objective beside "
+                'it. Add objective = "ersp" under [search] if the study was written for version '
+                '0.1, whose default that was, or objective = "whitened" for the present default.'
+            )
         model = study.state.model and path.parent / Path(study.state.model).expanduser()
         data_folder = path.parent / Path(study.data_folder).expanduser()
         return cls(study, path.read_bytes(), data_folder, model or None)
 
 
 def demo_study(blocks: int | None = None, *, window: bool = False) -> StudyFile:
-    """The default study; in a window, where it takes real time, a shorter one."""
-    blocks = (3 if window else 15) if blocks is None else blocks
-    text = _STUDY.format(blocks=blocks) + _IN_REAL_TIME * window
-    needed_s = (blocks + 12) * 32  # with the confirmation, calibration and some repeats
-    if needed_s > Limits.max_total_s and not window:
-        text += f"\n[limits]\nmax_total_s = {needed_s}  # raised for a virtual participant alone\n"
+    """The default study, or one of so many long ``blocks``. In a window it starts sooner."""
+    text = _STUDY + _IN_REAL_TIME * window
+    if blocks is not None:
+        text += f"\n[search]\nblocks = {blocks}\n"
+        needed_s = (blocks + 12) * 32  # with the confirmation, calibration and some repeats
+        if needed_s > Limits.max_total_s and not window:
+            text += f"\n[limits]\nmax_total_s = {needed_s}  # for a virtual participant alone\n"
     study = parse_toml(text, Study, "The demo's study")
     return StudyFile(study, text.encode(), Path(study.data_folder), None)
 

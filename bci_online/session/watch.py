@@ -13,13 +13,14 @@ from stimuli import Scene, Still, Trial
 HEADER_LENGTH = 60
 
 
-def flicker_of(scene: Scene, refresh_hz: float) -> Flicker:
-    """What the decoder needs to know of a scene."""
+def flicker_of(scene: Scene, refresh_hz: float, *, band_limited: bool = True) -> Flicker:
+    """What the decoder needs to know of a scene. Format 1's square waves were not band-limited."""
     arrangement = scene.arrangement
+    limited = band_limited and arrangement.waveform == "square"
     return Flicker(
         scene.frequencies_hz,
         scene.phases_deg,
-        arrangement.waveform,
+        "band-limited square" if limited else arrangement.waveform,
         refresh_hz,
         True,
         arrangement.grid,
@@ -46,7 +47,7 @@ class Watch:
         self.after_s = (
             0.0 if order.free or table.dynamic_stopping else table.start_s + table.window_s
         )
-        self._order, self._flicker, self._analysis = order, flicker, analysis
+        self._order, self.flicker, self._analysis = order, flicker, analysis
         self._table, self._observer, self._text_after = table, observer, text_after
         self._display_delay_s: float | None = None
         self._decide: Callable[[], Decision | None] | None = None
@@ -66,7 +67,7 @@ class Watch:
             self._decide = self._decider(self.onset_s)
         self.decision = self._decide()
         if self.decision:
-            self._observer.evidence(self._flicker.frequencies_hz, self.decision.probabilities)
+            self._observer.evidence(self.flicker.frequencies_hz, self.decision.probabilities)
         return self.decision is not None
 
     def message(self) -> Mapping[str, Any] | None:
@@ -76,7 +77,7 @@ class Watch:
         return {
             "target": target,
             "label": labels[target] if labels else str(target + 1),
-            "frequency_hz": self._flicker.frequencies_hz[target],
+            "frequency_hz": self.flicker.frequencies_hz[target],
             "probability": self.decision.probabilities[target],
             "window_s": self.decision.window_s,
             "text": self._text_after(target),
@@ -99,7 +100,7 @@ class Watch:
         }
 
     def _decider(self, onset_s: float) -> Callable[[], Decision | None]:
-        decoder, flicker, longest_s = self._analysis.decoder, self._flicker, self._order.flicker_s
+        decoder, flicker, longest_s = self._analysis.decoder, self.flicker, self._order.flicker_s
         if self._order.free:
             paced = decoder.self_paced(onset_s, flicker, max_s=longest_s)
 

@@ -44,7 +44,7 @@ def watching(person: VirtualPerson) -> Iterator[Callable[[FloatArray], FloatArra
 
     def eeg(times_s: FloatArray) -> FloatArray:
         while not seen.empty():
-            person.see(seen.get())
+            person.see(*seen.get())
         return person.eeg(times_s)
 
     watcher = threading.Thread(target=_watch, args=(seen, stop), daemon=True)

@@ -6,7 +6,8 @@ from collections import deque
 
 import numpy as np
 
-from bci_online.simulation.person import VirtualPerson
+from bci_online.errors import UserError
+from bci_online.simulation.participant import AnyParticipant
 from bci_online.streams.reader import Tap
 from bci_online.streams.signal import Chunk
 from stimuli import Display, Still, Trial
@@ -26,11 +27,11 @@ class VirtualDevices:
     silent = False
 
     def __init__(
-        self, person: VirtualPerson, guard: Guard, tap: Tap, speed: float | None = None
+        self, person: AnyParticipant, guard: Guard, tap: Tap, speed: float | None = None
     ) -> None:
         self._person, self._guard, self._tap, self._speed = person, guard, tap, speed
-        self._rate_hz, self._refresh_hz = person.info.rate_hz, guard.display.refresh_hz
-        self._count = 0
+        self._rate_hz, self._refresh_hz = float(person.rate_hz), guard.display.refresh_hz
+        self._count, self._channels = 0, len(person.labels)
         self._trial: Trial | None = None
         self._onset_s = self._end_s = math.inf
         self._coming: deque[Report] = deque()
@@ -66,7 +67,7 @@ class VirtualDevices:
         if self._trial and not self._coming and self._end_s <= now_s:
             self._end(self._end_s, None)
         if self._coming and self._coming[0].time_s <= now_s:
-            self._person.see(self._coming[0])
+            self._person.see(*self._coming[0])
             return self._coming.popleft()
         longest_s = _SHORTEST_STEP_S if self._speed else _LONGEST_STEP_S
         until_s = min(max(due_s, now_s + _SHORTEST_STEP_S), now_s + longest_s)
@@ -76,7 +77,13 @@ class VirtualDevices:
         self._count = stop
         if self._speed:
             time.sleep((self.now_s() - now_s) / self._speed)
-        chunk = Chunk(self._person.eeg(times_s), times_s)
+        samples, shape = np.asarray(self._person.eeg(times_s)), (len(times_s), self._channels)
+        if samples.shape != shape:
+            raise UserError(
+                f"The participant's eeg() gave the shape {samples.shape} for {shape[0]} times and "
+                f"{shape[1]} labels. It must give (samples, channels)."
+            )
+        chunk = Chunk(samples.astype(np.float32).astype(float), times_s)  # as it is recorded
         self._tap.samples(chunk)
         return chunk
 

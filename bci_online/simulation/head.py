@@ -39,7 +39,8 @@ class Head(Protocol):
         """The next resting EEG (count, channels) in µV. ``flickered``: there has been a trial."""
 
     def density(self, frequency_hz: float) -> ComplexArray:
-        """That EEG's cross-spectrum (channels, channels), which for white noise is its covariance."""
+        """That EEG's cross-spectrum (channels, channels), which for white noise is its
+        covariance."""
 
 
 def cap(channels: int) -> tuple[str, ...]:

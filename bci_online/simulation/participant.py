@@ -30,7 +30,8 @@ class AnyParticipant(Protocol):
 
 
 def signal_of(participant: AnyParticipant, name: str = NAME) -> SignalInfo:
-    """A participant's stream, with its channels told apart by their labels as an amplifier's are."""
+    """A participant's stream, with its channels told apart by their labels as an amplifier's
+    are."""
     if missing := [m for m in ("labels", "rate_hz", "see", "eeg") if not hasattr(participant, m)]:
         raise UserError(
             "A participant needs labels, rate_hz, see(time_s, marker) and eeg(times_s). "

@@ -82,7 +82,7 @@ class VirtualPerson:
         name: str = NAME,
         intent: str = "",
         display_delay_s: float | None = None,
-        traits: Traits = Traits(),  # noqa: B008 (it is frozen)
+        traits: Traits = Traits(),
         population: Population = "typical",
         head: Head | None = None,
     ) -> None:
@@ -95,7 +95,7 @@ class VirtualPerson:
         self._display_delay_s = display_delay_s or 0.0
         self._delay_s = self._display_delay_s + self._random.uniform(0.11, 0.15)
         self._leak_pattern = self._random.normal(1, 1, len(self.head.labels))
-        self._intent = list(intent)
+        self._intent = intent.casefold().replace(" ", "_")
         self._keys: list[str] = []
         self._episodes: list[_Episode] = []
         self._patch = [(-np.inf, 0.0)]
@@ -132,7 +132,7 @@ class VirtualPerson:
             self._flicker_s += marker.get("flicker_s", 0.0)
             self._last = time_s, self._last[1]
         elif event == "still" and marker["chosen"] is not None and self._keys:
-            self._intent = self._intent[1:]
+            self._intent = self._intent[self._next_key()[1] or 1 :]
 
     def eeg(self, times_s: FloatArray) -> FloatArray:
         """The next samples in µV, which are taken at these times on the markers' clock."""
@@ -147,10 +147,18 @@ class VirtualPerson:
         return eeg.astype(np.float32).astype(np.float64)  # as amplifiers send it
 
     def _gaze(self, marker: Mapping[str, Any]) -> int | None:
-        if marker["cue"] is not None or not self._intent:
-            return None if marker["cue"] is None else int(marker["cue"])
-        wanted = self._intent[0].casefold().replace(" ", "_")
-        return self._keys.index(wanted) if wanted in self._keys else None
+        return self._next_key()[0] if marker["cue"] is None else int(marker["cue"])
+
+    def _next_key(self) -> tuple[int | None, int]:
+        """The key with the longest label that the intent goes on with, and how much it uses up.
+
+        Spaces only part the labels where no key is a space.
+        """
+        keys = [key.replace(" ", "_") for key in self._keys]
+        wanted = self._intent if "_" in keys else self._intent.lstrip("_")
+        if not (label := max(filter(wanted.startswith, keys), key=len, default="")):
+            return None, 0
+        return keys.index(label), len(self._intent) - len(wanted) + len(label)
 
     def _respond(self, marker: Mapping[str, Any], target: int, start_s: float) -> _Episode:
         traits, head, interface = self.traits, self.head, marker["interface"]

@@ -1,4 +1,4 @@
-"""Whether electrodes give usable EEG. The judgements hold in any unit."""
+"""Whether electrodes give usable EEG. All judgements but one hold in any unit."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -15,6 +15,9 @@ _PIECE_S = 0.5
 _RAIL_SHARE = 0.05
 _MAINS_RATIO = 30.0  # of hum to all other power; a notch copes with less
 _NOISY_RATIO = 8.0
+_LOUD_UV = 150.0  # no EEG has this spread, unless its stated unit is wrong
+_WRONG_UNIT_UV, _FALLING = 1000.0, 2.0  # it may be, where it is this large and falls like EEG
+_SLOW_HZ, _FAST_HZ = tuple(range(3, 14)), tuple(range(30, 45))
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,12 @@ class Electrode:
     spread: float
     mains_ratio: float
     fault: Fault | None
+    loud: bool = False  # louder than any EEG
+
+    @property
+    def works(self) -> bool:
+        """Whether it can hold EEG at all. Hum is filtered out, and some noise is weighted down."""
+        return self.fault not in ("flat", "saturated") and not self.loud
 
 
 def spreads(samples: FloatArray, rate_hz: float) -> FloatArray:
@@ -41,10 +50,13 @@ def spreads(samples: FloatArray, rate_hz: float) -> FloatArray:
     return np.sqrt(np.maximum(variances, 0))
 
 
-def electrodes(samples: FloatArray, rate_hz: float, mains_hz: float) -> list[Electrode]:
+def electrodes(
+    samples: FloatArray, rate_hz: float, mains_hz: float, microvolts_per_unit: float | None = None
+) -> list[Electrode]:
     """Judge each channel of a few seconds of EEG (n, channels).
 
-    A few missing samples are no fault. A channel that lacks many is flat.
+    A few missing samples are no fault. A channel that lacks many is flat. A noisy channel is
+    far louder than the others or, where the unit is known, than any EEG.
     """
     samples = bridged(samples)
     samples = np.where(np.isfinite(samples).all(axis=0), samples, 0.0)
@@ -55,17 +67,22 @@ def electrodes(samples: FloatArray, rate_hz: float, mains_hz: float) -> list[Ele
     typical = np.median(spread[~flat]) if not flat.all() else 0.0
     flat |= spread < 0.01 * typical
     ratio = hum / np.where(flat, np.inf, spread**2)
+    loud = ((spread_uv := spread * (microvolts_per_unit or 0)) > _LOUD_UV) & (ratio < 1)
+    if loud.any():
+        slow, fast = (
+            power_at(samples, rate_hz, hz, mains_hz).mean(0) for hz in (_SLOW_HZ, _FAST_HZ)
+        )
+        loud &= (spread_uv < _WRONG_UNIT_UV) | (slow < _FALLING * fast)
     faults: dict[Fault, BoolArray] = {
         "flat": flat,
         "saturated": railed,
         "mains": ratio > _MAINS_RATIO,
-        "noisy": spread > _NOISY_RATIO * typical,
+        "noisy": loud | (spread > _NOISY_RATIO * typical),
     }
     return [
-        Electrode(
-            float(spread[c]), float(ratio[c]), next((f for f in faults if faults[f][c]), None)
-        )
+        Electrode(float(spread[c]), float(ratio[c]), fault, bool(loud[c]))
         for c in range(samples.shape[1])
+        for fault in [next((f for f in faults if faults[f][c]), None)]
     ]
 
 

@@ -58,7 +58,9 @@ def check(
             yield _display_delay(
                 presenter, reader, ring, column_of(info, study.amplifier.photodiode)
             )
-    judged = quality.electrodes(samples[:, info.eeg], info.rate_hz, study.amplifier.mains_hz)
+    judged = quality.electrodes(
+        samples[:, info.eeg], info.rate_hz, study.amplifier.mains_hz, info.microvolts_per_unit
+    )
     yield _unit(info, judged)
     yield _electrodes(study, info, judged)
     yield _mains(study, samples[:, info.eeg], info.rate_hz)
@@ -152,7 +154,7 @@ def _electrodes(study: Study, info: SignalInfo, judged: list[quality.Electrode])
     if not faults:
         return Check.of("Electrodes", "none is flat, saturated or noisy")
     found = ", ".join(f"{info.labels[column]} {fault}" for column, fault in faults.items())
-    dead = [faults.get(c) in ("flat", "saturated") for c in scored_columns(info, study.amplifier)]
+    dead = [not judged[info.eeg.index(c)].works for c in scored_columns(info, study.amplifier)]
     remedy = "Reseat them, check reference and ground, or leave them out of amplifier.channels."
     return Check.of("Electrodes", found, fail=remedy if np.mean(dead) > 0.5 else None, warn=remedy)
 

@@ -14,18 +14,20 @@ _SPARE_BYTES = 50e6
 
 def check(study: Study, data_folder: Path, info: SignalInfo | None) -> Iterator[Check]:
     """The lines that follow from the study itself."""
-    protocol, limits, blocks = study.protocol, study.limits, study.planned_blocks
-    most_trials = study.planned_trials + blocks * protocol.max_repeats
-    trial_s = protocol.cue_s + protocol.baseline_s + protocol.flicker_s + protocol.feedback_s
-    resting_s = protocol.instructions_s + protocol.background_s + blocks * protocol.rest_s
-    usual_s, longest_s = (resting_s + n * trial_s for n in (study.planned_trials, most_trials))
+    protocol, limits, pace = study.protocol, study.limits, study.pace
+    least = 2 * pace.pairs[0] * pace.trials + (protocol.calibration_trials or 0)
+    shortest_s, usual_s = pace.total_s(least), pace.total_s(pace.closing_trials)
+    longest_s = usual_s + pace.most_trials / pace.trials * protocol.max_repeats * pace.trial_s
+    span = " to ".join(dict.fromkeys(f"{s / 60:.0f}" for s in (shortest_s, usual_s)))
     yield Check.of(
         "Duration",
-        f"{usual_s / 60:.0f} min for {blocks} blocks; {longest_s / 60:.0f} min with every repeat",
+        f"{span} min, with {pace.search_blocks} search blocks of {pace.trials} "
+        f"trial{'s' * (pace.trials > 1)} scored by {study.search.objective}; at most "
+        f"{longest_s / 60:.0f} min with every repeat",
     )
     yield Check.of(
         "Exposure",
-        f"{study.planned_trials * protocol.flicker_s / 60:.1f} min of flicker in spells of "
+        f"up to {pace.most_trials * protocol.flicker_s / 60:.1f} min of flicker in spells of "
         f"{protocol.flicker_s:g} s; at worst, with repeats and free use, "
         f"{limits.max_total_s / 60:.1f} min in a sitting and {limits.max_stretch_s:g} s at a "
         f"stretch in free use; {_frequencies(study)}; at most {limits.max_area_share:.0%} of the "
@@ -35,7 +37,7 @@ def check(study: Study, data_folder: Path, info: SignalInfo | None) -> Iterator[
         needed = 2 * longest_s * info.rate_hz * (8 * len(info.labels) + 9) + _SPARE_BYTES
         existing = next(p for p in (data_folder, *data_folder.resolve().parents) if p.exists())
         free = shutil.disk_usage(existing).free
-        found = f"{free / 1e9:.1f} GB free in {data_folder}; {needed / 1e9:.2f} GB wanted"
+        found = f"{free / 1e9:.1f} GB free in the data folder; {needed / 1e9:.2f} GB wanted"
         yield Check.of(
             "Disk", found, fail="Free some space, or change data_folder." if free < needed else None
         )

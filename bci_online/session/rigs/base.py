@@ -55,7 +55,5 @@ class Rig(Protocol):
     def rest(self, pause: Break) -> Rested:
         """Give the participant a break."""
 
-    def trial(
-        self, order: Trial, watch: Watch, feedback_s: float, offered: tuple[Action, ...] = ()
-    ) -> Shown:
+    def trial(self, order: Trial, watch: Watch, feedback_s: float) -> Shown:
         """Show a trial and its feedback. In free use the flicker ends with the answer."""

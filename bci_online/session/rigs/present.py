@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from bci_online.errors import UserError
-from bci_online.session.events import Closed, Cut, Entry, Note, Part, Rested, Shown
+from bci_online.session.events import Closed, Cut, Entry, Note, Part, Point, Rested, Shown
 from bci_online.session.operator import Action, Controls, Observer
+from bci_online.session.pace import TAIL_S
 from bci_online.session.recorder import Recorder
 from bci_online.session.rigs.base import Break, Sink, Stopped, Watch
 from bci_online.session.study import Study
@@ -19,7 +20,6 @@ from stimuli import Still, Trial
 from stimuli.orders import Order, Report
 
 Publish = Callable[[Mapping[str, Any], bool], None]
-_TAIL_S = 0.35  # of EEG after a flicker, which holds the end of the response
 _SETTLE_S = 2.0  # of EEG after a silence, before going on
 _FAREWELL_S = 3.0
 _PATIENCE_S = 15.0  # beyond a trial's length, for the presenter to say that it has ended
@@ -63,25 +63,25 @@ class PresentRig:
         publish: Publish,
         part: Part,
         wiring: Wiring,
-        first_rest_s: float,
     ) -> None:
         self._devices, self._recorder, self._publish = devices, recorder, publish
         self._shift_s, self._exposure_s = part.shift_s, part.exposure_s
         self._wiring, self._controls, self._study = wiring, wiring.controls, wiring.study
         self._samples, self._latest_s = 0, -math.inf
         self._reports: dict[str, Report] = {}
-        self._asked: dict[str, Any] = {}
+        self._part, self._asked = part, set[Action]()
         self._stop: Cut | None = None
         self._silent_since_s: float | None = None
-        self._flicker_end_s = self._now_s
-        self._ready_s = self._now_s + first_rest_s
+        self._flicker_end_s = self._ready_s = self._now_s
 
-    def close(self) -> None:
-        """Log the exposure so far, with all of any trial that was under way."""
-        self._wiring.note(Closed(exposure_s=self._exposure_s))
+    def close(self, reason: str) -> None:
+        """Log the last controls, and the exposure with all of any trial that was under way."""
+        self._controls.close()
+        self._obey()
+        self._wiring.note(Closed(exposure_s=self._exposure_s, reason=reason, part=self._part))
 
     def rest(self, pause: Break) -> Rested:
-        self._controls.offer(*pause.offered)
+        self._asked.clear()
         self._devices.show(Still(pause.text))
         start_s = self._now_s
         while True:
@@ -93,17 +93,10 @@ class PresentRig:
             self._advance(due_s)
         end_s = min(self._now_s, due_s)
         if pause.unbroken:
-            self._wait(lambda: self._latest_s >= end_s + _TAIL_S or self._devices.silent)
-        self._controls.offer()
-        self._obey()
-        asked = {key: value for key, value in self._asked.items() if key in pause.offered}
-        self._asked = {key: value for key, value in self._asked.items() if key not in pause.offered}
-        return Rested(start_s=start_s, **asked, **self._facts(end_s))
+            self._wait(lambda: self._latest_s >= end_s + TAIL_S or self._devices.silent)
+        return Rested(start_s=start_s, cut=end_s < due_s, **self._facts(end_s))
 
-    def trial(
-        self, order: Trial, watch: Watch, feedback_s: float, offered: tuple[Action, ...] = ()
-    ) -> Shown:
-        self._controls.offer(*offered)
+    def trial(self, order: Trial, watch: Watch, feedback_s: float) -> Shown:
         if self._now_s < self._ready_s:
             self.rest(Break(self._study.text.rest, self._ready_s - self._now_s))
         self._hold(None)
@@ -135,7 +128,9 @@ class PresentRig:
         """Show a last message for long enough to be read."""
         self._devices.show(Still(text))
         until_s = self._now_s + min(_FAREWELL_S, self._study.protocol.rest_s)
-        self._wait(lambda: self._now_s >= until_s)
+        while self._now_s < until_s:
+            self._advance(self._now_s)
+            self._obey()
 
     def _follow(self, order: Trial, watch: Watch) -> tuple[float | None, Cut | None]:
         """Until the trial ends: when it was answered, and why it was cut short."""
@@ -157,13 +152,13 @@ class PresentRig:
     ) -> tuple[float | None, Cut | None]:
         """Wait for the rest of a trial's EEG, and give feedback."""
         end_s, told = self._flicker_end_s, order.free and answered_s is not None
-        while self._latest_s < end_s + _TAIL_S or self._now_s < end_s + feedback_s:
+        while self._latest_s < end_s + TAIL_S or self._now_s < end_s + feedback_s:
             if self._devices.silent:
                 return answered_s, "silence"
             if answered_s and not told:
                 self._devices.show(watch.feedback())
                 told = True
-            self._advance(end_s + max(feedback_s, _TAIL_S) if answered_s else end_s)
+            self._advance(end_s + max(feedback_s, TAIL_S) if answered_s else end_s)
             answered_s = answered_s or self._poll(order, watch)
         return answered_s, None
 
@@ -214,14 +209,11 @@ class PresentRig:
     def _obey(self) -> None:
         while control := self._controls.take():
             self._tell(*control)
+            self._asked.add(control.action)
             if control.action in ("pause", "resume"):
                 self._controls.paused = control.action == "pause"
             elif control.action == "stop":
                 self._stop = "stop"
-            elif control.action != "note":
-                self._asked[control.action] = (
-                    float(control.text) if control.action == "comfort" else True
-                )
 
     def _answered(self, pause: Break) -> bool:
         return not self._stop and any(action in self._asked for action in pause.offered)
@@ -251,14 +243,18 @@ class PresentRig:
         return isinstance(item, Report)
 
     def _facts(self, end_s: float) -> dict[str, Any]:
+        self._obey()
         self._recorder.sync()
         return {"end_s": end_s, "samples": self._samples, "exposure_s": self._exposure_s}
 
     def _time_of(self, event: str) -> float | None:
         return self._reports[event].time_s if event in self._reports else None
 
-    def _tell(self, kind: str, text: str) -> None:
-        self._wiring.note(Note(kind=kind, text=text, time_s=self._now_s))
+    def _tell(
+        self, kind: str, text: str, block: int | None = None, interface: Point | None = None
+    ) -> None:
+        note = Note(kind=kind, text=text, time_s=self._now_s, block=block, interface=interface)
+        self._wiring.note(note)
 
     @property
     def _now_s(self) -> float:

@@ -8,74 +8,81 @@ import numpy as np
 from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
 from bci_online.recordings import xdf
-from bci_online.session.events import Answer, Part, Rest, Rested, Shown
-from bci_online.session.journal import Journal
-from bci_online.session.operator import Action
+from bci_online.session.events import Answer, Facts, Part, Rest, Rested, Shown
 from bci_online.session.recorder import EEG_STREAM_ID
-from bci_online.session.rigs.base import Break, Rig, Sink, Watch
+from bci_online.session.rigs.base import Break, Sink, Watch
 from bci_online.streams.signal import Chunk
 from stimuli import Trial
 
 _CHUNK_S = 2.0
 
 
-class RecordedRig:
-    """Passes on exactly the samples that each step had. Past the log, ``go_live`` takes over."""
+class MissingEEG(UserError):
+    """A part's file is gone, or ends before the log does."""
 
-    def __init__(
-        self, folder: Path, journal: Journal, sink: Sink, go_live: Callable[[], Rig] | None = None
-    ) -> None:
-        self._folder, self._journal, self._sink, self._go_live = folder, journal, sink, go_live
-        self._part: Part | None = None
-        self._chunks: Iterator[Chunk] = iter(())
+
+class RecordedRig:
+    """Passes on exactly the samples that each step of one part had. Set ``step`` before each."""
+
+    step: Rest | Answer
+
+    def __init__(self, folder: Path, part: Part, sink: Sink) -> None:
+        self.damaged = False
+        self._path, self._sink = folder / part.file, sink
+        self.damage = f"{self._path} is damaged, and lacks some of its EEG."
+        self._chunks = part_chunks(folder, part, self._note_damage)
         self._held: Chunk | None = None
         self._count = 0
 
     def rest(self, pause: Break) -> Rested:
-        if self._go_live and self._journal.upcoming is None:
-            return self._go_live().rest(pause)
-        rested = self._journal.expect(Rest).rested
-        for _ in self._feed(rested.samples):
+        assert isinstance(self.step, Rest)
+        for _ in self._feed(self.step.rested):
             pass
-        return rested
+        return self.step.rested
 
-    def trial(
-        self, order: Trial, watch: Watch, feedback_s: float, offered: tuple[Action, ...] = ()
-    ) -> Shown:
-        if self._go_live and self._journal.upcoming is None:
-            return self._go_live().trial(order, watch, feedback_s, offered)
-        shown = self._journal.expect(Answer).shown
+    def trial(self, order: Trial, watch: Watch, feedback_s: float) -> Shown:
+        assert isinstance(self.step, Answer)
+        shown = self.step.shown
         waiting = shown.answered_s is not None or shown.cut is None
-        for _ in self._feed(shown.samples):
+        for _ in self._feed(shown):
             if waiting and shown.onset_s is not None:
                 waiting = not watch.poll(shown.onset_s)
         return shown
 
-    def _feed(self, samples: int) -> Iterator[None]:
-        """Pass on the part's samples up to this count, pausing after each chunk."""
-        part = self._journal.part
-        if part is not self._part:
-            self._part, self._held, self._count = part, None, 0
-            self._chunks = part_chunks(self._folder, part)
-        while self._count < samples:
+    def _note_damage(self, damage: xdf.Damage) -> None:
+        self.damaged |= not damage.cut
+
+    def _feed(self, done: Facts) -> Iterator[None]:
+        """Pass on the part's samples up to the end of a step, pausing after each chunk."""
+        while self._count < done.samples:
             if (chunk := self._held or next(self._chunks, None)) is None:
-                raise UserError(
-                    f"{self._folder / part.file} ends after {self._count} samples, but the log "
-                    f"needs {samples}. Restore the file from a copy."
+                raise MissingEEG(
+                    f"{self._path} ends after {self._count} samples, but the log needs "
+                    f"{done.samples} or more."
                 )
-            n = min(len(chunk.times_s), samples - self._count)
+            n = min(len(chunk.times_s), done.samples - self._count)
+            if self.damaged:  # samples were lost, so only their times say where the step ends
+                n = int(np.searchsorted(chunk.times_s, done.end_s, "right"))
             left = Chunk(chunk.samples[n:], chunk.times_s[n:])
             self._held = left if len(left.times_s) else None
             self._count += n
-            self._sink(Chunk(chunk.samples[:n], chunk.times_s[:n]))
-            yield
+            if n:
+                self._sink(Chunk(chunk.samples[:n], chunk.times_s[:n]))
+                yield
+            if self.damaged and self._held:
+                return
 
 
-def part_chunks(folder: Path, part: Part) -> Iterator[Chunk]:
+def part_chunks(
+    folder: Path, part: Part, on_damage: Callable[[xdf.Damage], None] = lambda _: None
+) -> Iterator[Chunk]:
     """A part's EEG on the session's clock, each sample with the offset that it had live."""
     path = folder / part.file
     if not path.is_file():
-        raise UserError(f"{path} is missing. Restore it from a copy.")
+        raise MissingEEG(f"{path} is missing.")
+    with path.open("rb") as file:
+        if file.read(len(xdf.MAGIC)) != xdf.MAGIC:
+            raise MissingEEG(f"{path} is damaged from its start.")
     offset_s, count = 0.0, 0
     values: list[FloatArray] = []
     times_s: list[FloatArray] = []
@@ -85,7 +92,7 @@ def part_chunks(folder: Path, part: Part) -> Iterator[Chunk]:
             np.concatenate(values, dtype=np.float64), np.concatenate(times_s) + part.shift_s
         )
 
-    for record in xdf.records(path):
+    for record in xdf.records(path, on_damage=on_damage):
         if record.stream_id != EEG_STREAM_ID:
             continue
         if isinstance(record, xdf.ClockOffset):

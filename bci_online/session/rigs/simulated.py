@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bci_online.recordings.xdf_writer import signal_header
+from bci_online.session.amplifier import recorded_header, signal_info
 from bci_online.session.events import Check
 from bci_online.session.recorder import Recorder
 from bci_online.session.rigs.present import Devices, Publish
-from bci_online.session.study import Study
+from bci_online.session.study import AmplifierTable, Study
 from bci_online.simulation.devices import DISPLAY, VirtualDevices
-from bci_online.simulation.person import VirtualPerson
+from bci_online.simulation.participant import AnyParticipant, signal_of
 from stimuli.limits import Guard
 
 
@@ -22,14 +23,21 @@ class SimulatedEquipment:
     def __init__(
         self,
         study: Study,
-        person: VirtualPerson,
+        person: AnyParticipant,
         exposure_s: float = 0.0,
         speed: float | None = None,
     ) -> None:
         # Where the study leaves something to be measured, the usual desktop screen stands in.
         given = {key: value for key, value in study.display if value and key in vars(DISPLAY)}
         self.display = replace(DISPLAY, **given)
-        self.info, self.eeg_header = person.info, signal_header(person.info, "float32")
+        sent = signal_header(signal_of(person), "float32")
+        # The stream's faults that a study corrects are not the virtual amplifier's.
+        known = {name.casefold() for name in person.labels}
+        picked = study.amplifier.channels or ()
+        channels = picked if picked and known >= {*map(str.casefold, picked)} else None
+        table = AmplifierTable(mains_hz=study.amplifier.mains_hz, channels=channels)
+        self.info = signal_info(sent, table)
+        self.eeg_header = recorded_header(self.info, sent)
         self.checks: list[Check] = []
         self._person, self._speed = person, speed
         self._guard = Guard(

@@ -3,28 +3,23 @@
 from dataclasses import asdict
 from typing import Any
 
-from bci_online.session.events import Block, Calibration, Confirmation, Proposal, Selection, Trial
+from bci_online.results.outcome import Outcome
+from bci_online.session.events import Answer
 from bci_online.session.folder import Session
 from bci_online.session.free_use import summarise_uses
 from calibration import Estimate
 
 _BLOCK_FIELDS = {
-    "interface",
-    "score",
-    "standard_error",
-    "accuracy",
-    "itr_bits_per_min",
-    "ersp",
-    "snr",
-    "trials_used",
+    *("block", "interface", "score", "standard_error", "accuracy", "itr_bits_per_min"),
+    *("ersp", "snr", "trials_used", "discarded"),
 }
 
 
 def summarise(session: Session) -> dict[str, Any]:
     """What ``--json`` prints. Whatever the session has not reached is None."""
-    proposal, confirmation = session.last(Proposal), session.last(Confirmation)
-    calibration, blocks = session.last(Calibration), session.all(Block)
-    answers = [*session.all(Trial), *session.all(Selection)]
+    course, uses = session.course, summarise_uses(session.events)
+    outcome, blocks = Outcome.of(course), course.blocks.values()
+    confirmation, calibration, chosen = course.confirmation, course.calibration, outcome.chosen
     return {
         "session": str(session.folder),
         "participant": session.opened.participant,
@@ -32,13 +27,20 @@ def summarise(session: Session) -> dict[str, Any]:
         "finished": session.finished,
         "objective": session.study.search.objective,
         "blocks": [b.model_dump(include=_BLOCK_FIELDS) for b in blocks if b.phase == "search"],
-        "recommended": proposal and proposal.best,
-        "stop_reason": proposal and proposal.stop,
+        "response": outcome.response,
+        "advice": outcome.advice,
+        "recommended": outcome.recommended,
+        "estimate": _named(outcome.estimate),
+        "gentlest": outcome.gentlest,
+        "chosen": chosen,
+        "frequencies_hz": chosen and list(session.study.scene(chosen).frequencies_hz),
+        "stop_reason": course.proposals[-1].stop if course.proposals else None,
         "confirmation": confirmation
         and {
             "blocks": [b.model_dump(include={"arm", *_BLOCK_FIELDS}) for b in blocks if b.arm],
             "gain": _named(confirmation.gain),
             "accuracy_gain": _named(confirmation.accuracy_gain),
+            "weighed_gain": _named(confirmation.weighed_gain),
             "chosen": confirmation.chosen,
         },
         "calibration": calibration
@@ -47,8 +49,11 @@ def summarise(session: Session) -> dict[str, Any]:
             "trials": calibration.trials,
             "go": calibration.go,
         },
-        "free_use": [asdict(use) for use in summarise_uses(session.events)],
-        "flicker_s": sum(answer.shown.flicker_s for answer in answers),
+        "minutes": outcome.minutes,
+        "free_use": [asdict(use) for use in uses],
+        "text": uses[-1].text if uses else "",
+        "flicker_s": sum(answer.shown.flicker_s for answer in session.all(Answer)),
+        "missing": list(session.damage),
     }
 
 

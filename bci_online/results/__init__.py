@@ -1,0 +1,1 @@
+"""What sessions found, computed once for every view."""

@@ -1,0 +1,74 @@
+"""What only a virtual participant allows: judging an interface by the true response."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bci_online.arrays import FloatArray
+from bci_online.session.events import Point
+from bci_online.session.search import allowed
+from bci_online.session.study import Study
+from bci_online.simulation.person import true_response
+from bci_online.simulation.surfaces import Participant
+from calibration import Choice, Continuous, Fixed
+from calibration.space import Factor
+from stimuli import Display
+
+_NAMES = ("frequency_hz", "colour", "size_deg", "spacing_deg")
+_GRIDS = ((41, 9, 14, 7), *[(5, 5, 7, 5)] * 5)  # each zooms in on the best of the one before
+
+
+def _ends(factor: Factor) -> tuple[float, float]:
+    if isinstance(factor, Continuous):
+        return factor.low, factor.high
+    assert isinstance(factor, Fixed)
+    return factor.value, factor.value
+
+
+@dataclass(frozen=True)
+class Truth:
+    """A person's response to the interfaces that a study may show on a display."""
+
+    surface: Participant
+    study: Study
+    display: Display
+
+    def response(self, interface: Point) -> float:
+        """The mean over the interface's targets."""
+        scene = self.study.scene(interface)
+        return true_response(self.surface, vars(scene.interface), scene.frequencies_hz)
+
+    def share(self, interface: Point) -> float:
+        """That, over the best within the study's ranges and limits."""
+        return min(1.0, self.response(interface) / self._best)
+
+    @cached_property
+    def _best(self) -> float:
+        space = self.study.factors.space
+        shape, held = space["shape"], {}
+        if "depth" in space:
+            held["depth"] = min(_ends(space["depth"])[1], self.study.limits.max_depth)
+        shapes = shape.levels if isinstance(shape, Choice) else (getattr(shape, "value", ""),)
+        return max(self._best_of(held | {"shape": one}) for one in shapes)
+
+    def _best_of(self, held: Point) -> float:
+        ends = [_ends(self.study.factors.space[name]) for name in _NAMES]
+        lower, upper = low, high = np.array(ends, float).T
+        may_show, best = allowed(self.study, self.display), 0.0
+        for counts in _GRIDS:
+            axes = [np.unique(np.linspace(*spec)) for spec in zip(low, high, counts, strict=True)]
+            rows = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(_NAMES))
+            ranked = rows[np.argsort(-self._responses(rows, held["shape"] == "circle"))]
+            points = (held | dict(zip(_NAMES, row.tolist(), strict=True)) for row in ranked)
+            if (point := next(filter(may_show, points), None)) is None:
+                break
+            best, row = max(best, self.response(point)), np.array([point[n] for n in _NAMES])
+            step = (high - low) / (np.array(counts) - 1)
+            low, high = np.maximum(row - step, lower), np.minimum(row + step, upper)
+        return best
+
+    def _responses(self, rows: FloatArray, circle: bool) -> FloatArray:
+        stimuli = np.column_stack([rows, np.full(len(rows), circle)])
+        shifts = np.outer(self.study.offsets_hz, np.eye(1, 5))
+        return np.asarray(sum(self.surface.response(stimuli + shift) for shift in shifts))

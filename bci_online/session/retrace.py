@@ -1,0 +1,96 @@
+"""Going through a log's steps again on its recorded EEG, as far as that EEG survives."""
+
+from collections.abc import Iterator
+
+from bci_online.decoding.model import Model
+from bci_online.errors import UserError
+from bci_online.session import keyboard
+from bci_online.session.analysis import Analysis
+from bci_online.session.events import Block, Entry, Part, Rest, Selection, Step, Trial, Use
+from bci_online.session.folder import DECODER, Session
+from bci_online.session.free_use import order_of
+from bci_online.session.rigs.base import Break
+from bci_online.session.rigs.recorded import MissingEEG, RecordedRig
+from bci_online.session.steps import Steps
+from bci_online.session.study import Study
+from bci_online.streams.signal import SignalInfo
+from stimuli import Display
+
+
+def fresh_steps(
+    session: Session, study: Study, info: SignalInfo, display: Display, *, saved_decoder: bool
+) -> Steps:
+    """Steps that have seen no EEG, with the session's saved decoder or an untaught one."""
+    model = Model.load(session.folder / DECODER) if saved_decoder else None
+    return Steps(study, display, Analysis(study, info, session.state_model, model))
+
+
+class Retrace:
+    """Afterwards ``steps`` has learnt what the session had, and ``missing`` says what was not
+    there."""
+
+    def __init__(self, session: Session, study: Study) -> None:
+        self._session, self._study, first = session, study, session.parts[0]
+        self.steps = fresh_steps(session, study, first.signal, first.display, saved_decoder=False)
+        self.missing: list[str] = []
+        self._rig: RecordedRig | None = None
+        self._trials: list[Trial] = []
+        self._use: Use | None = None
+        self._keys: list[int] = []
+
+    def __iter__(self) -> Iterator[tuple[Entry, Step | None]]:
+        """Each entry and, for a rest, trial, block or selection with EEG, how it comes out now."""
+        for event in self._session.events:
+            try:
+                computed = self._again(event)
+            except MissingEEG as error:
+                computed, self._rig = None, None
+                self.missing.append(str(error))
+            if self._rig and self._rig.damaged and self._rig.damage not in self.missing:
+                self.missing.append(self._rig.damage)
+            yield event, computed
+
+    def _again(self, event: Entry) -> Step | None:
+        if isinstance(event, Part):
+            self._begin(event)
+        elif isinstance(event, Use):
+            self._use, self._keys = event, []
+        if not (rig := self._rig):
+            return None
+        if isinstance(event, Block):
+            trials = [trial for trial in self._trials if trial.block == event.block]
+            block = self.steps.block(event.block, event.phase, event.arm, event.interface, trials)
+            return block.model_copy(update={"discarded": event.discarded})
+        if isinstance(event, Rest):
+            rig.step = event
+            return self.steps.rest(event.purpose, Break("", 0))
+        if isinstance(event, Trial):
+            rig.step, where = event, (event.block, event.phase, event.arm, event.interface)
+            self._trials = [trial for trial in self._trials if trial.block == event.block]
+            self._trials.append(self.steps.trial(*where, event.planned, event.cue or 0))
+            return self._trials[-1]
+        if isinstance(event, Selection) and (use := self._use):
+            rig.step, keys = event, self._keys
+            if event.decision is not None:
+                self._keys = keyboard.after(use, keys, event.decision)
+            # Flicker that timed out lasted as long as was planned.
+            timed_out = event.decision is None and event.window_s
+            flicker_s = timed_out or self._study.use.timeout_s
+            order = order_of(self._study, use, keys, event.cue, flicker_s, event.block)
+            return self.steps.selection(use, order, lambda key: keyboard.text_after(use, keys, key))
+        return None
+
+    def _begin(self, part: Part) -> None:
+        self._rig = None
+        if part.saved_decoder:
+            first = self._session.parts[0]
+            try:
+                self.steps = fresh_steps(
+                    self._session, self._study, first.signal, first.display, saved_decoder=True
+                )
+            except UserError:
+                raise MissingEEG(
+                    f"{self._session.folder / DECODER} is missing or damaged."
+                ) from None
+        self._rig = RecordedRig(self._session.folder, part, self.steps.analysis.push)
+        self.steps.rig, self.steps.band_limited = self._rig, part.format > 1
