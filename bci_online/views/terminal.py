@@ -110,7 +110,7 @@ def print_result(console: Console, session: Session) -> None:
                 f"Gain over the starting interface, with 90% intervals: {name} "
                 f"{estimate_text(gain)}, accuracy {accuracy}"
             )
-        if confirmation.chosen != proposal.interface:
+        if confirmation.chosen and confirmation.chosen != proposal.interface:
             kept = interface_text(confirmation.chosen)
             say(f"It proved worse, so the starting one is kept: {kept}")
     if calibration := session.last(Calibration):

@@ -7,6 +7,7 @@ from calibration import Estimate
 
 VIRTUAL = "Simulated: the participant is virtual."
 OBJECTIVES = {
+    "whitened": "Whitened response",
     "ersp": "ERSP",
     "snr": "SNR − 1",
     "accuracy": "Accuracy over chance",

@@ -72,7 +72,7 @@ class Board:
         self._study = study
         self._state.update(
             objective=OBJECTIVES[study.search.objective],
-            budget=study.search.blocks,
+            budget=study.pace.search_blocks,
             exposure_limit_s=study.limits.max_total_s,
         )
 
@@ -105,8 +105,6 @@ class Board:
         elif isinstance(event, events.Block) and event.phase == "search":
             state["blocks"].append({"score": event.score, "error": event.standard_error})
         elif isinstance(event, events.Rest):
-            if event.rested.repeat:
-                state["blocks"].pop()
             if event.index is not None:
                 state.update(rest_index=event.index, rest_state=event.state)
         elif isinstance(event, events.Answer):
