@@ -90,10 +90,12 @@ class OnlineDecoder:
         self._lessons.append((onset_s, duration_s, flicker, cued))
         self._take_lessons()
 
-    def note_flicker(self, onset_s: float, duration_s: float, flicker: Flicker) -> None:
+    def note_flicker(
+        self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None = None
+    ) -> None:
         """Keep a trial's response out of the background model without learning from it."""
         if (onset := self._front.index_at(onset_s)) is not None:
-            self._note(onset, duration_s, flicker, None)
+            self._note(onset, duration_s, flicker, cued)
 
     def require(self, flicker: Flicker) -> None:
         """Refuse flicker that this source is sampled too slowly for."""

@@ -24,7 +24,7 @@ from bci_online.streams.signal import Chunk, SignalInfo
 SPECTRUM_HZ = np.arange(2, 60.1, 0.5)
 _JUDGED_S = 8.0  # of a rest, from its end
 _SLACK_S = 7.0  # of EEG that may come in after a trial and before it is measured
-_RESPONSE_FROM_S, _RESPONSE_LAG_S = 0.2, 0.15  # the whitened response's window about the flicker
+RESPONSE_FROM_S, RESPONSE_LAG_S = 0.2, 0.15  # the whitened response's window about the flicker
 _SIGNAL_S = 2.5  # of EEG that says whether the signal is usable
 _SUSPECT_S = 30.0  # before a fault is found, the EEG may have had it for this long
 
@@ -124,7 +124,7 @@ class Analysis:
         eeg = missing.bridged(self._ring.read(start, stop)[:, self._eeg])
         if (spoilt := self._spoilt(eeg)) is None:
             return [*flags, "artefact"], None
-        span_s = _RESPONSE_FROM_S, protocol.flicker_s + _RESPONSE_LAG_S
+        span_s = RESPONSE_FROM_S, protocol.flicker_s + RESPONSE_LAG_S
         if (responses := self.decoder.responses(onset_s, flicker, cue, *span_s)) is None:
             return [*flags, "artefact"], None
         eeg[:, spoilt] = np.nan

@@ -25,7 +25,7 @@ RANDOM_BLOCKS = 5
 Point = dict[str, Any]
 
 
-def _around(seen: Array, rng: np.random.Generator) -> Array:
+def around(seen: Array, rng: np.random.Generator) -> Array:
     """Unit-cube points among which to look for a posterior mean's maximum."""
     near = seen[rng.integers(len(seen), size=600)] + rng.normal(0, 0.1, (600, 5))
     points = np.vstack([seen, near, rng.random((200, 5))]).clip(0, 1)
@@ -44,14 +44,15 @@ class BoTorch:
     ``quick`` shortens the acquisition's search, so that the comparison can afford more people.
     """
 
-    def __init__(self, seed: int, *, prior: bool = False, quick: bool = True) -> None:
+    def __init__(self, seed: int, *, prior: bool = False, quick: bool = True, beta: float = 4) -> None:
         torch.manual_seed(seed)
         self.rng, self.prior, self.quick = np.random.default_rng(seed), prior, quick
+        self.beta = beta
         self.x: list[Array] = []
         self.y: list[float] = []
         self.model: SingleTaskGP | None = None
 
-    def _fitted(self) -> SingleTaskGP:
+    def fitted(self) -> SingleTaskGP:
         if self.model is None:
             scores = torch.tensor(self.y, dtype=torch.float64)[:, None]
             self.model = SingleTaskGP(torch.tensor(np.array(self.x)), scores)
@@ -70,9 +71,9 @@ class BoTorch:
             return as_point(LOW + SPAN * self._first())
         sampler = SobolQMCNormalSampler(torch.Size([64])) if self.quick else None
         seen = torch.tensor(np.array(self.x))
-        value: Any = qLogNoisyExpectedImprovement(self._fitted(), seen, sampler=sampler)
-        if self.prior:  # β is a tenth of the 40 blocks, as the πBO paper advises
-            exponent = 4 / (len(self.y) - RANDOM_BLOCKS + 1)
+        value: Any = qLogNoisyExpectedImprovement(self.fitted(), seen, sampler=sampler)
+        if self.prior:  # β is a tenth of the budget, as the πBO paper advises
+            exponent = self.beta / (len(self.y) - RANDOM_BLOCKS + 1)
             value = PriorGuidedAcquisitionFunction(
                 value, _LogPrior(), log=True, prior_exponent=exponent
             )
@@ -96,7 +97,7 @@ class BoTorch:
     def recommend(self) -> Point:
         if len(self.y) < RANDOM_BLOCKS:
             return as_point(LOW + SPAN * self.x[int(np.argmax(self.y))])
-        points, model = _around(np.array(self.x), self.rng), self._fitted()
+        points, model = around(np.array(self.x), self.rng), self.fitted()
         with torch.no_grad():
             best = int(model.posterior(torch.tensor(points)).mean.argmax())
         return as_point(LOW + SPAN * points[best])
@@ -129,7 +130,7 @@ class BayesianOptimization:
         self.search.register(dict(zip(self.keys, (as_row(point) - LOW) / SPAN, strict=True)), score)
 
     def recommend(self) -> Point:
-        points = _around(self.search.space.params, self.rng)
+        points = around(self.search.space.params, self.rng)
         mean = self.search.predict([dict(zip(self.keys, row, strict=True)) for row in points])
         return as_point(LOW + SPAN * points[np.argmax(mean)])
 
