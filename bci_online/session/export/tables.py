@@ -7,21 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from bci_online.session import keyboard
-from bci_online.session.events import (
-    Answer,
-    Block,
-    Confirmation,
-    Note,
-    Point,
-    Proposal,
-    Rest,
-    Selection,
-    Trial,
-    Use,
-)
+from bci_online.session.events import Answer, Block, Note, Rest, Selection, Trial, Use
 from bci_online.session.folder import Session
 from bci_online.session.study import Study
-from calibration.confirmation import confirmation_order
 from stimuli import Scene
 
 Row = dict[str, Any]
@@ -47,29 +35,12 @@ COLUMNS = {
 
 def answers(session: Session) -> list[tuple[Answer, Scene]]:
     """Each trial and selection with what was on the screen, also in a block left unfinished."""
-    study, found = session.study, []
-    planned: Point = {}
-    searched: Point = {}
-    confirming: list[Point] = []
-    keys: Scene | None = None
+    study, found, keys = session.study, [], None
     for event in session.events:
-        if isinstance(event, Proposal):
-            arms = {"start": event.start, "recommended": event.interface}
-            order = confirmation_order(study.protocol.confirmation_pairs, session.opened.seed)
-            planned, confirming = event.interface, [arms[arm] for arm in order]
-        elif isinstance(event, Block) and event.phase == "search":
-            searched = event.interface
-        elif isinstance(event, Block) and event.phase == "confirmation":
-            confirming.pop(0)
-        elif isinstance(event, Rest) and event.rested.repeat:
-            planned = searched
-        elif isinstance(event, Confirmation):
-            planned = event.chosen
-        elif isinstance(event, Use):
+        if isinstance(event, Use):
             keys = keyboard.scene_of(study, event)
         elif isinstance(event, Answer):
-            confirms = isinstance(event, Trial) and event.phase == "confirmation"
-            found.append((event, keys or study.scene(confirming[0] if confirms else planned)))
+            found.append((event, keys or study.scene(event.interface)))
     return found
 
 
@@ -97,7 +68,6 @@ def tables(session: Session) -> dict[str, list[Row]]:
     found: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     scenes = (scene for _, scene in answers(session))
     counts: Counter[int] = Counter()
-    searched: Row = {}
     uses = block = 0
     for event in session.events:
         if isinstance(event, Trial):
@@ -108,12 +78,10 @@ def tables(session: Session) -> dict[str, list[Row]]:
             own = {"use": uses, "label": event.label, "text": event.text}
             found["selections"].append(answer_row(event, next(scenes)) | own)
         elif isinstance(event, Block):
-            found["blocks"].append(_block(event, session.study))
-            searched = found["blocks"][-1] if event.phase == "search" else searched
+            rated = {"comfort": session.course.comfort.get(event.block)}
+            found["blocks"].append(_block(event, session.study) | rated)
             block = event.block + 1
         elif isinstance(event, Rest):
-            searched["discarded"] = searched.get("discarded") or event.rested.repeat
-            searched["comfort"] = round(event.rested.comfort or 0) or searched.get("comfort")
             row = event.model_dump() | event.rested.model_dump()
             found["rests"].append(row | {"before_block": None if uses else block + 1})
         elif isinstance(event, Note):
@@ -147,7 +115,6 @@ def _block(block: Block, study: Study) -> Row:
         **vars(study.scene(block.interface).interface),
         "block": block.block + 1,
         "objective": study.search.objective,
-        "discarded": False,
         "electrode_faults": "; ".join(faults),
     }
 

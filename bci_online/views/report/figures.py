@@ -109,7 +109,9 @@ def spectra(
     figure = sheet(WIDE_IN, 2.5)
     axes, hz = figure.subplots(), found[0].frequencies_hz
     for label, colour in (("Baseline", GREY), ("Flicker", BLUE)):
-        power = np.mean([np.array(getattr(one, label.lower()), float) for one in found], axis=0)
+        if not (measured := [own for one in found if (own := getattr(one, label.lower()))]):
+            continue
+        power = np.mean(measured, axis=0)
         power = np.where(power > 0, power, np.nan) * (microvolts_per_unit or 1.0) ** 2
         axes.plot(hz, 10 * np.log10(power), color=colour, lw=1.3, label=label)
     along = axes.get_xaxis_transform()

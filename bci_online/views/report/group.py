@@ -9,7 +9,7 @@ from scipy.special import stdtrit
 from bci_online.errors import UserError
 from bci_online.session.events import Block, Calibration, Confirmation, Part, Proposal, Rest
 from bci_online.session.folder import Session
-from bci_online.session.search import allowed, observations
+from bci_online.session.search import allowed
 from bci_online.views.report import figures, group_figures
 from bci_online.views.report.methods import FACTORS, methods
 from bci_online.views.report.person import chosen_interface, picture
@@ -29,7 +29,7 @@ def group_page(everyone: Sequence[Session]) -> str:
     space = first.study.factors.space
     rigs = {(s.study.limits, s.study.targets, s.all(Part)[0].display): s for s in sessions}
     constraints = [allowed(s.study, display) for (_, _, display), s in rigs.items()]
-    population = Population.fit(space, [observations(s.events) for s in sessions])
+    population = Population.fit(space, [s.course.observations for s in sessions])
     best, optima = population.best(constraints), population.optima(constraints)
     names, shares = _names(sessions), population.shares(best)
     confirmations = [session.last(Confirmation) for session in sessions]
@@ -39,7 +39,7 @@ def group_page(everyone: Sequence[Session]) -> str:
         {
             "name": name,
             "session": session,
-            "blocks": len(observations(session.events)),
+            "blocks": len(session.course.observations),
             "chosen": chosen_interface(session),
             "share": share,
             "gain": gains.get(name),
@@ -72,7 +72,7 @@ def group_page(everyone: Sequence[Session]) -> str:
 
 
 def _counts(session: Session) -> bool:
-    scored = sum(block.score is not None for block in observations(session.events))
+    scored = sum(block.score is not None for block in session.course.observations)
     return scored >= FEWEST_BLOCKS
 
 

@@ -26,6 +26,7 @@ _METHODS = {
     "random": "random search",
 }
 _OBJECTIVES = {
+    "whitened": "the whitened response at the cued frequency",
     "ersp": "the event-related spectral perturbation, ERSP = (P₊ − P₋) / P₋, where P₊ and P₋ are "
     "the power at the cued frequency and its second harmonic during flicker and baseline on "
     "{channels}",

@@ -36,7 +36,7 @@ from calibration.plots import plot_convergence, plot_factors
 def session_page(session: Session) -> str:
     """The whole page."""
     study, rows, parts = session.study, tables(session), session.all(Part)
-    objective, chosen = OBJECTIVES[study.search.objective], chosen_interface(session)
+    objective, chosen = OBJECTIVES.get(study.search.objective, "Response"), chosen_interface(session)
     rests = [r.model_dump() | {"probabilities": r.state_probabilities} for r in session.all(Rest)]
     drawn: dict[str, Any] = {
         "decoding": figures.decoding(rows["blocks"], study.targets.count),

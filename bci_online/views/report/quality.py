@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from bci_online.session.amplifier import scored_columns
-from bci_online.session.events import Block, Flag, Note, Part, Rest, Screening, Trial
+from bci_online.session.events import Block, Flag, Note, Part, Screening, Trial
 from bci_online.session.export.tables import Row, answers
 from bci_online.session.folder import Session
 from stimuli import layout
@@ -75,7 +75,7 @@ def _exclusions(session: Session, rows: Mapping[str, list[Row]]) -> Lines:
         "Flagged": ", ".join(f"{flag} {flags[flag]}" for flag in get_args(Flag)),
         "Blocks without a score": _numbers([b for b in blocks if b["score"] is None]),
         "Blocks that the operator repeated": _numbers([b for b in blocks if b["discarded"]]),
-        "Vetoed interfaces": str(sum(rest.rested.veto for rest in session.all(Rest))),
+        "Vetoed interfaces": str(len(session.course.vetoes)),
     }
 
 
