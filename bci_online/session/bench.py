@@ -28,7 +28,7 @@ _PHASES: tuple[Phase, ...] = ("search", "confirmation", "calibration")
 
 
 class Bench:
-    """``record`` adds an entry to the log and to ``course``."""
+    """``record`` adds an entry to the log and to ``course``, and ``obey`` the waiting controls."""
 
     def __init__(
         self,
@@ -38,11 +38,13 @@ class Bench:
         seed: int,
         record: Callable[[Entry], None],
         controls: Controls,
+        obey: Callable[[], None],
     ) -> None:
         self.steps, self.search, self.course, self.seed = steps, search, course, seed
         self.study, self.pace, self.observer = steps.study, steps.study.pace, steps.observer
         self.stretch = 0  # counts the whole rests
-        self._record, self._controls = record, controls
+        self._record, self._controls, self._obey = record, controls, obey
+        self._fresh_background = False  # whether it was recorded in this run of the program
         self._unusable_s, self._fruitless = 0.0, 0
 
     def commit(self, step: E) -> E:
@@ -81,6 +83,7 @@ class Bench:
             self.observer.status(f"Recording {protocol.background_s:g} s of background EEG")
             pause = Break(text.background, protocol.background_s, unbroken=True)
             if not (fault := self._rest("background", pause).fault):
+                self._fresh_background = True
                 return
             self.await_signal(fault)
 
@@ -96,8 +99,8 @@ class Bench:
         self.observer.status("Rest: ask for a comfort rating, from 1 to 7" if rated else "Rest")
         shortest_s, since_s = min(GLANCE_S, study.protocol.rest_s), study.protocol.rest_s
         if course.unrested is None:  # the first of this run of the program
-            resumed = not course.rests or course.rests[-1].purpose != "background"
-            shortest_s, since_s = (_FIRST_REST_S, since_s) if resumed else (shortest_s, 0.0)
+            fresh = self._fresh_background
+            shortest_s, since_s = (shortest_s, 0.0) if fresh else (_FIRST_REST_S, since_s)
         self.offer(*actions, vetoable=vetoable)
         rest = self._rest("rest", Break(study.text.rest, shortest_s, since_s, offered=actions))
         self.stretch += not rest.rested.cut
@@ -107,6 +110,8 @@ class Bench:
         if not rest.rested.cut and (labelled or rise > (state.longer_rest_above or np.inf)):
             self.observer.status("A longer rest: the participant seems tired")
             self._rest("longer", Break(study.text.rest, state.extra_rest_s))
+        self.offer()
+        self._obey()  # so that a control given in the rest's last moment counts for what follows
         return rest
 
     def offer(
@@ -129,10 +134,11 @@ class Bench:
             actions += ("veto",)
         cues, due = self._cues(phase, arm, planned), self.rest_is_due(planned)
         while waiting := slots(planned, course.unfinished, study.protocol.max_repeats).waiting:
-            if due or (course.unrested or 0) >= self.pace.stretch_trials:
-                due = self.rest().rested.cut
-            if interface in course.vetoes:
+            if not self.search.may_show(interface):
                 break
+            if due or (course.unrested or 0) >= self.pace.stretch_trials:
+                due = self.rest(*actions, vetoable=interface).rested.cut
+                continue
             self.offer(*actions, vetoable=interface, block=number)
             done = f"{planned - len(waiting) + 1} of {planned}"
             self.observer.status(f"Block {number + 1} ({phase}), trial {done}")
@@ -177,7 +183,9 @@ class Bench:
                 self.await_signal(fault or _CAUSES[trial.flags[-1]])
 
     def _rest(self, purpose: Purpose, pause: Break) -> Rest:
-        lasts_s = max(pause.seconds, pause.since_flicker_s * (self.course.unrested != 0))
+        course = self.course
+        rested_s = (course.clock_s or 0.0) - course.flicker_end_s if course.flicker_end_s else 0.0
+        lasts_s = max(pause.seconds, pause.since_flicker_s * (course.unrested != 0) - rested_s)
         self.observer.outlook(self._left_s(), None if purpose == "signal" else lasts_s)
         return self.commit(self.steps.rest(purpose, pause))
 

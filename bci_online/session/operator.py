@@ -15,6 +15,7 @@ from stimuli import Scene
 Action = Literal["pause", "resume", "stop", "repeat", "veto", "comfort", "note"]
 ACTIONS: tuple[Action, ...] = get_args(Action)
 MAX_NOTE = 2000
+RATINGS = tuple("1234567")
 _ALWAYS: frozenset[Action] = frozenset({"pause", "resume", "stop", "note"})
 _WHEN = {
     "repeat": "A search block can be repeated while it runs or in the rest after it.",
@@ -57,13 +58,22 @@ class Controls:
         """The controls that make sense now."""
         return _ALWAYS | set(offer.actions) if (offer := self._offer) else frozenset()
 
-    def submit(self, action: str, text: str = "") -> None:
-        """Ask for something, or get a ``UserError`` that says why it cannot be done."""
+    @property
+    def about(self) -> Offer | None:
+        """What requests are about now; None once the session has ended."""
+        return self._offer
+
+    def submit(self, action: str, text: str = "", seen: Offer | None = None) -> None:
+        """Ask for something, or get a ``UserError`` that says why it cannot be done.
+
+        It is about the offer that the operator has ``seen``, if their display lags behind.
+        """
         if action not in ACTIONS:
             raise UserError(f'There is no control "{action}". Use {", ".join(ACTIONS)}.')
         if (offer := self._offer) and action not in _ALWAYS | set(offer.actions):
             raise UserError(f"Not now. {_WHEN[action]}")
-        if action == "comfort" and text.strip() not in list("1234567"):
+        offer = seen if offer and seen and action in seen.actions else offer
+        if action == "comfort" and text.strip() not in RATINGS:
             raise UserError("A comfort rating is a whole number from 1 (worst) to 7.")
         if action == "note" and not 0 < len(text.strip()) <= MAX_NOTE:
             raise UserError(f"A note needs 1 to {MAX_NOTE} characters.")

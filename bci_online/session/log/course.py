@@ -75,6 +75,7 @@ class Course:
         self.protocol_s = 0.0  # from the instructions to free use, but not between parts
         self.unanswered: Proposal | None = None  # one that no block or opinion has followed
         self.clock_s: float | None = None
+        self.flicker_end_s: float | None = None  # of the latest trial in this part
         self._using = False
         for event in events:
             self.apply(event)
@@ -88,6 +89,7 @@ class Course:
             self.clock_s, self.exposure_s = done.end_s, done.exposure_s
         if isinstance(event, Part):
             self.clock_s, self.unrested, self.exposure_s = None, None, event.exposure_s
+            self.flicker_end_s = None
         elif isinstance(event, Rest):
             self.rests.append(event)
             if event.purpose == "rest" and not event.rested.cut:
@@ -95,6 +97,8 @@ class Course:
         elif isinstance(event, Answer):
             self.unrested = (self.unrested or 0) + 1
             self.next_block = max(self.next_block, event.block)
+            if event.shown.onset_s is not None:
+                self.flicker_end_s = event.shown.onset_s + event.shown.flicker_s
             if isinstance(event, Trial):
                 self.trials.setdefault(event.block, []).append(event)
         elif isinstance(event, Block):
