@@ -15,6 +15,7 @@ from bci_online.session.operator import Controls, Observer, Observers
 from bci_online.session.runner import Operator
 from bci_online.views.console import serve
 from bci_online.views.terminal import Progress, print_checks, print_result
+from bci_online.views.words import unlogged
 
 _ANSWERS = {"yes": True, "y": True, "no": False, "n": False}
 
@@ -50,6 +51,7 @@ def operator(*, console: bool, keys: bool) -> Iterator[Operator]:
     controls = Controls()
     observers: list[Observer] = [Progress(stderr, chatty=keys)]
     with contextlib.ExitStack() as stack:
+        stack.callback(_hand_back, controls)
         if console:
             observers.append(page := stack.enter_context(serve(controls)))
             stderr.print(f"Operator console: {page.url}", style="bold")
@@ -58,6 +60,13 @@ def operator(*, console: bool, keys: bool) -> Iterator[Operator]:
 
             stack.enter_context(listen(controls, stderr.print))
         yield Operator(controls, Observers(*observers))
+
+
+def _hand_back(controls: Controls) -> None:
+    """Say what was accepted for a run that then failed before it could log anything."""
+    controls.close()
+    for control in iter(controls.take, None):
+        stderr.print(unlogged(f"{control.action} {control.text}"), style="yellow")
 
 
 def conclude(

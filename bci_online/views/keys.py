@@ -14,6 +14,7 @@ from prompt_toolkit.patch_stdout import StdoutProxy
 
 from bci_online.errors import UserError
 from bci_online.session.operator import Controls
+from bci_online.views.words import unlogged
 
 HELP = "Controls: pause (p), resume (r), stop (s), repeat (b), veto (v), 1 to 7, note TEXT (n)."
 _SHORT = {"p": "pause", "r": "resume", "s": "stop", "b": "repeat", "v": "veto", "n": "note"}
@@ -34,7 +35,7 @@ def obey(line: str, controls: Controls, say: Say) -> None:
         elif word:
             controls.submit(_SHORT.get(word.lower(), word.lower()), *rest)
     except UserError as refusal:
-        say(str(refusal))
+        say(str(refusal) if controls.offered else f"{refusal} {unlogged(line)}")
 
 
 @contextlib.contextmanager
@@ -44,7 +45,7 @@ def listen(controls: Controls, say: Say) -> Iterator[None]:
         yield
     elif sys.stdin.isatty() and sys.stderr.isatty():
         say(f"{HELP}\nType one and press Enter. Escape stops at once.")
-        with _prompt(lambda line: obey(line, controls, say)):
+        with _prompt(lambda line: obey(line, controls, say), say):
             yield
     else:
         threading.Thread(target=_read_lines, args=(sys.stdin, controls, say), daemon=True).start()
@@ -70,7 +71,7 @@ def _read_lines(stream: TextIO, controls: Controls, say: Say) -> None:
 
 
 @contextlib.contextmanager
-def _prompt(submit: Callable[[str], None]) -> Iterator[None]:
+def _prompt(submit: Callable[[str], None], say: Say) -> Iterator[None]:
     """A line to type on, which stays below whatever is printed."""
     keys, started = KeyBindings(), threading.Event()
 
@@ -92,6 +93,8 @@ def _prompt(submit: Callable[[str], None]) -> Iterator[None]:
 
     def end() -> None:
         if session.app.is_running:
+            if (draft := session.default_buffer.text).strip():
+                say(unlogged(draft))
             session.app.exit()
 
     with contextlib.redirect_stdout(sys.stderr):  # where both draw, as stdout may be for JSON

@@ -1,33 +1,25 @@
-"""A session in the terminal: the check list, a line per block, and the result."""
+"""A session in the terminal: the check list, its progress and its result."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
+from statistics import fmean
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bci_online.session.events import (
-    Block,
-    Calibration,
-    Check,
-    Confirmation,
-    Entry,
-    Note,
-    Part,
-    Proposal,
-    Rest,
-    Selection,
-    Trial,
-    Use,
-)
+from bci_online.results.outcome import Outcome
+from bci_online.session.events import Check, Entry, Part, Rest, Selection
 from bci_online.session.folder import Session
 from bci_online.session.free_use import UseSummary, summarise_uses
 from bci_online.session.operator import Observer
 from bci_online.session.study import Study
-from bci_online.views.words import OBJECTIVES, VIRTUAL, estimate_text, interface_text, percent_text
+from bci_online.views.journal import BLOCKS_A_LINE, Journal, Line, decoder_line
+from bci_online.views.words import VIRTUAL, blocks_text, clock_text, interface_text, percent_text
 
 _STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red"}
-_BAR_WIDTH = 40
+_BAR_WIDTH, _MOST_BARS = 40, 20
+_IN_THE_RESULT = {"advice", "recommended", "gentlest", "compared", "rejected", "chosen", "decoder"}
 
 
 def print_checks(console: Console, checks: Sequence[Check]) -> None:
@@ -40,89 +32,73 @@ def print_checks(console: Console, checks: Sequence[Check]) -> None:
 
 
 class Progress(Observer):
-    """Prints what happens. ``chatty`` adds what an operator needs: what is next, and each step."""
+    """Prints what happens in this run. ``chatty`` adds what an operator needs: each rest, what
+    follows it, and the verdict as soon as there is one."""
 
     def __init__(self, console: Console, *, chatty: bool) -> None:
         self._console, self._chatty = console, chatty
-        self._name, self._blocks, self._status = "", 0, ""
-        self._live = False
+        self._journal: Journal
+        self._since = datetime.now(UTC)
+        self._status = self._told = ""
 
     def begin(self, study: Study) -> None:
-        self._name, self._blocks = OBJECTIVES[study.search.objective], study.search.blocks
-
-    def chunk(self, chunk: object) -> None:
-        self._live = True
+        self._journal = Journal(study)
 
     def status(self, text: str) -> None:
-        if self._chatty and self._live and text != self._status and "trial" not in text:
-            self._console.print(f"  {text}", style="dim")
         self._status = text
 
+    def outlook(self, left_s: float | None, rest_s: float | None) -> None:
+        if not self._chatty or (rest_s is None and left_s is not None):
+            return
+        text, course = self._status, self._journal.course
+        text += "" if rest_s is None else f" ({rest_s:.0f} s)"
+        text += "" if left_s is None else f"; at most {clock_text(left_s)} left"
+        if (coming := course.unanswered) and not (course.confirmation or course.unfinished):
+            which = "To confirm" if coming.stop else f"Next, block {course.next_block + 1}"
+            text += f". {which}: {interface_text(coming.interface)}"
+        if text != self._told:
+            self._console.print(f"  {text}", style="dim")
+        self._told = text
+
     def event(self, event: Entry) -> None:
-        say, chatty = self._console.print, self._chatty and self._live
-        if isinstance(event, Part) and event.virtual and not event.exposure_s:
-            say(VIRTUAL, style="yellow")
-        elif isinstance(event, Block):
-            score = "no score" if event.score is None else f"{self._name} {event.score:5.2f}"
-            score += f" ± {event.standard_error:.2f}" if event.standard_error is not None else ""
-            say(
-                f"Block {event.block + 1:>2} {event.arm or event.phase:<11} {score}, "
-                f"{percent_text(event.accuracy):>4} right   {interface_text(event.interface)}"
-            )
-            if faults := ", ".join(
-                f"{name} {fault}" for name, fault in event.electrode_faults.items()
-            ):
-                say(f"  Electrodes: {faults}", style="yellow")
-        elif isinstance(event, Proposal) and event.stop:
-            say(f"The search is over: {event.stop}.")
-        elif isinstance(event, Proposal) and chatty:
-            say(f"  Next: {interface_text(event.interface)}")
-        elif isinstance(event, Trial) and event.flags and chatty:
-            say(
-                f"  A trial was flagged: {event.shown.cut or ', '.join(event.flags)}",
-                style="yellow",
-            )
-        elif isinstance(event, Rest) and event.state and chatty:
-            say(f"  State: {event.state}")
-        elif isinstance(event, Note) and self._live:
-            say(f"  [{event.kind}] {event.text}", style="yellow")
-        elif isinstance(event, Use) and event.changes:
-            say(f"To fit {len(event.labels)} keys, changed: {'; '.join(event.changes)}.")
-        elif isinstance(event, Selection) and event.label and self._live:
-            say(f"  Selected {event.label}: {event.text}")
-        if isinstance(event, Trial | Selection) and event.shown.cut == "limit" and self._live:
-            say("  The limit on flicker in one sitting has been reached.", style="yellow")
+        lines = self._journal.read(event)
+        if event.at < self._since:
+            return
+        if isinstance(event, Part) and event.virtual:
+            self._console.print(VIRTUAL, style="yellow")
+        elif isinstance(event, Rest) and event.state and self._chatty:
+            lines.append(Line("state", event.state))
+        elif isinstance(event, Selection) and event.label:
+            self._console.print(f"  Selected {event.label}: {event.text}")
+        for line in lines:
+            if line.kind != "end" and (self._chatty or line.kind not in _IN_THE_RESULT):
+                _print_line(self._console, line)
 
 
 def print_result(console: Console, session: Session) -> None:
-    """A plot of the search, the recommended interface and how it held up."""
-    name, say = OBJECTIVES[session.study.search.objective], console.print
-    _print_search(console, session, name)
+    """A plot of the search, what it found, how that held up, and what is missing."""
+    journal, course = Journal(session.study), session.course
+    for event in session.events:
+        journal.read(event)
+    _print_search(console, journal)
     if session.virtual:
-        say(VIRTUAL, style="yellow")
-    if proposal := session.last(Proposal):
-        title = "Recommended" if proposal.stop else "Best so far"
-        say(f"{title}: {interface_text(proposal.best)}", style="bold")
-    if (confirmation := session.last(Confirmation)) and proposal:
-        if confirmation.gain and confirmation.accuracy_gain:
-            gain, accuracy = confirmation.gain, estimate_text(confirmation.accuracy_gain, "+.0%")
-            say(
-                f"Gain over the starting interface, with 90% intervals: {name} "
-                f"{estimate_text(gain)}, accuracy {accuracy}"
-            )
-        if confirmation.chosen and confirmation.chosen != proposal.interface:
-            kept = interface_text(confirmation.chosen)
-            say(f"It proved worse, so the starting one is kept: {kept}")
-    if calibration := session.last(Calibration):
-        verdict = "go" if calibration.go else "no-go: check the electrodes before free use"
-        accuracy = estimate_text(calibration.accuracy, ".0%") if calibration.accuracy else "no"
-        say(f"Decoder: {accuracy} accuracy on {calibration.trials} held-out trials, {verdict}")
-    for use in summarise_uses(session.events)[-1:]:
-        say(_use_text(use))
+        console.print(VIRTUAL, style="yellow")
+    lines = [*journal.verdict(), course.calibration and decoder_line(course.calibration)]
+    reach = "to the end of calibration" if course.calibration else "so far"
+    lines.append(Line("time", f"{Outcome.of(course).minutes:.1f} minutes {reach}"))
+    lines += [Line("free use", _use_text(use)) for use in summarise_uses(session.events)[-1:]]
+    lines += [Line("missing", text, warn=True) for text in session.damage]
+    for line in filter(None, lines):
+        _print_line(console, line)
+
+
+def _print_line(console: Console, line: Line) -> None:
+    text = Text.assemble((line.kind.capitalize(), "bold"), line.text and f": {line.text}")
+    console.print(text, style="yellow" if line.warn else None)
 
 
 def _use_text(use: UseSummary) -> str:
-    text = f'Free use: "{use.text}" in {use.selections} selections and {use.minutes:.1f} min'
+    text = f'"{use.text}" in {use.selections} selections and {use.minutes:.1f} min'
     if use.characters_per_min is not None:
         text += f", {use.characters_per_min:.1f} characters a minute"
     if use.itr_bits_per_min is not None:
@@ -130,23 +106,38 @@ def _use_text(use: UseSummary) -> str:
     return text + " (all pauses counted)"
 
 
-def _print_search(console: Console, session: Session, name: str) -> None:
-    rows: list[tuple[float | None, float | None]] = []
-    for event in session.events:
-        if isinstance(event, Block) and event.phase == "search":
-            rows.append((event.score, None))
-        elif isinstance(event, Proposal) and event.estimate and rows:
-            rows[-1] = rows[-1][0], event.estimate.mean
-    top = max((value for row in rows for value in row if value), default=0.0)
+def _print_search(console: Console, journal: Journal) -> None:
+    """A bar for each block or, where they are many, for each run of them."""
+    scores = {b.block: b.score for b in journal.course.phase("search") if b.score is not None}
+    size = 1
+    if len(scores) > _MOST_BARS:
+        size = BLOCKS_A_LINE * -(-len(scores) // (BLOCKS_A_LINE * _MOST_BARS))
+    runs: list[list[int]] = []
+    for number in scores:
+        if not runs or number // size != runs[-1][0] // size:
+            runs.append([])
+        runs[-1].append(number)
+    if runs[1:] and len(runs[-1]) < size // 2:  # too few for a mean of their own
+        runs[-2:] = [runs[-2] + runs[-1]]
+    rows = [
+        (
+            blocks_text(run[0], run[-1]),
+            fmean(scores[number] for number in run),
+            next((journal.estimates[n].mean for n in run[::-1] if n in journal.estimates), None),
+        )
+        for run in runs
+    ]
+    top = max((value for _, *values in rows for value in values if value), default=0.0)
     if top <= 0:
         return
     bar, mark = ("#", "|") if console.options.ascii_only else ("█", "┃")
-    console.print(f"\n{name} of each block; {mark} is what the best interface so far should score")
-    for number, (score, best) in enumerate(rows, 1):
-        cells = list((bar * round(_BAR_WIDTH * max(score or 0, 0) / top)).ljust(_BAR_WIDTH + 1))
+    title = f"{journal.objective} {'of each block' if size == 1 else 'averaged over blocks'}"
+    console.print(f"\n{title}; {mark} is what the best interface so far should score")
+    for name, score, best in rows:
+        cells = list((bar * round(_BAR_WIDTH * max(score, 0) / top)).ljust(_BAR_WIDTH + 1))
         if best is not None:
             cells[round(_BAR_WIDTH * max(best, 0) / top)] = mark
-        line = Text(f"{number:>3} ") + Text("".join(cells), "cyan")
+        line = Text(f"{name:>7} ") + Text("".join(cells), "cyan")
         line.highlight_words([mark], "bold yellow")
-        console.print(line + Text("" if score is None else f" {score:5.2f}"))
+        console.print(line + Text(f" {score:5.2f}"))
     console.print()

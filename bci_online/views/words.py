@@ -32,3 +32,18 @@ def estimate_text(estimate: Estimate, form: str = "+.3g") -> str:
 def percent_text(share: float | None) -> str:
     """A share, or a dash for none."""
     return "–" if share is None else f"{share:.0%}"
+
+
+def clock_text(seconds: float) -> str:
+    """For example "3:05"."""
+    return "{}:{:02}".format(*divmod(round(seconds), 60))
+
+
+def blocks_text(first: int, last: int) -> str:
+    """A run of the log's blocks, counted from 1: "7" or "1-10"."""
+    return f"{first + 1}" if first == last else f"{first + 1}-{last + 1}"
+
+
+def unlogged(line: str) -> str:
+    """Hands back what the operator typed, so that it can be kept elsewhere."""
+    return f"Not logged: {line.strip()}"

@@ -10,14 +10,15 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
 from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from bci_online.errors import UserError
-from bci_online.session.events import Entry
-from bci_online.session.operator import Controls, Observer
+from bci_online.session.events import Entry, Point
+from bci_online.session.operator import Controls, Observer, Offer
 from bci_online.session.study import Study
 from bci_online.streams.signal import Chunk
 from stimuli import Scene
@@ -27,16 +28,37 @@ MAX_QUEUED_VALUES = 4_000_000  # of EEG: a minute of 64 channels at 1 kHz
 MAX_QUEUED_ITEMS = 100_000
 _SEND_EVERY_S = 0.2
 _CLOSE_S = 2.0
+_KEPT_OFFERS = 16  # a page that shows an older one is too far behind to rate, repeat or veto
+
+
+class Outlook(NamedTuple):
+    """What ``Observer.outlook`` was told."""
+
+    left_s: float | None
+    rest_s: float | None
+
+
+class About(NamedTuple):
+    """What the controls are about. A request gives back the ``serial`` that its page showed."""
+
+    serial: int
+    block: int | None
+    interface: Point | None
 
 
 class Batch(NamedTuple):
-    """What happened since the last batch, in order. None stands for EEG that found no room."""
+    """What happened since the last batch, in order. None stands for EEG that found no room.
 
-    items: list[Study | Entry | Scene | Chunk | None]
+    Entries from before ``since`` are of earlier runs.
+    """
+
+    items: list[Study | Entry | Scene | Outlook | Chunk | None]
     status: str
     evidence: tuple[Sequence[float], Sequence[float]]
     paused: bool
     offered: list[str]
+    about: About
+    since: datetime
 
 
 class Console(Observer):
@@ -49,6 +71,8 @@ class Console(Observer):
         self._full = False
         self._status = "Starting"
         self._evidence: tuple[Sequence[float], Sequence[float]] = (), ()
+        self._since = datetime.now(UTC)
+        self._offers, self._serial = {0: Offer()}, 0
 
     def begin(self, study: Study) -> None:
         self._queue.append(study)
@@ -61,6 +85,9 @@ class Console(Observer):
 
     def status(self, text: str) -> None:
         self._status = text
+
+    def outlook(self, left_s: float | None, rest_s: float | None) -> None:
+        self._queue.append(Outlook(left_s, rest_s))
 
     def evidence(self, frequencies_hz: Sequence[float], probabilities: Sequence[float]) -> None:
         self._evidence = frequencies_hz, probabilities
@@ -80,6 +107,7 @@ class Console(Observer):
 
     def take(self) -> Batch:
         """Empty the queue. Neighbouring chunks are joined, since each is slow to pickle."""
+        about, offered = self._about(), [*self._controls.offered]
         items: list[Any] = []
         for _ in range(len(self._queue)):
             item = self._queue.popleft()
@@ -91,8 +119,22 @@ class Console(Observer):
                 items.append([])
             items[-1].append(item)
         items = [_joined(item) if isinstance(item, list) else item for item in items]
-        controls = self._controls
-        return Batch(items, self._status, self._evidence, controls.paused, [*controls.offered])
+        paused = self._controls.paused
+        return Batch(items, self._status, self._evidence, paused, offered, about, self._since)
+
+    def submit(self, action: str, text: str, serial: int | None) -> None:
+        """Pass on a request, about the block and interface that its page showed."""
+        if serial is not None and serial not in self._offers:
+            raise UserError("The page was out of date, so nothing was logged. Look again.")
+        self._controls.submit(action, text, None if serial is None else self._offers.get(serial))
+
+    def _about(self) -> About:
+        offer = self._controls.about or Offer()
+        if offer != self._offers[self._serial]:
+            self._serial += 1
+            self._offers[self._serial] = offer
+            self._offers.pop(self._serial - _KEPT_OFFERS, None)
+        return About(self._serial, offer.block, offer.interface)
 
 
 def _joined(chunks: list[Chunk]) -> Chunk:
@@ -116,13 +158,14 @@ def serve(controls: Controls) -> Iterator[Console]:
     closing = threading.Event()
     threads = [
         threading.Thread(target=_feed, args=(console, feed, closing), daemon=True),
-        threading.Thread(target=_obey, args=(controls, requests), daemon=True),
+        threading.Thread(target=_obey, args=(console, requests), daemon=True),
     ]
     for thread in threads:
         thread.start()
     try:
         yield console
     finally:
+        controls.close()
         closing.set()
         process.join(_CLOSE_S)
         process.kill()
@@ -138,12 +181,12 @@ def _feed(console: Console, feed: Any, closing: threading.Event) -> None:
         feed.send(console.take())
 
 
-def _obey(controls: Controls, requests: Any) -> None:
+def _obey(console: Console, requests: Any) -> None:
     """Answer each request with None, or with why it was refused."""
     with requests, contextlib.suppress(EOFError, OSError):
         while True:
             try:
-                controls.submit(*requests.recv())
+                console.submit(*requests.recv())
             except UserError as refusal:
                 requests.send(str(refusal))
             else:

@@ -19,6 +19,7 @@ TRACES_PER_PAGE = 8
 _BAND_HZ = (1.0, 45.0)
 _SWEEP_S, _WIPED_S = 8.0, 0.25
 _JUDGED_S = 4.0
+_DOUBTFUL_UV = 100.0  # a channel that the session still uses is never shown as good above this
 _SPECTRUM_WINDOW_S = 2.0
 _CLOCK_S = 4.0  # of stamps before those that are searched for gaps
 _SETTLED_S = 1.0  # a gap is told from a late burst only this long after it
@@ -34,6 +35,7 @@ class Scope:
         self._scored = [info.eeg.index(column) for column in scored_columns(info, table)]
         self._gain = info.microvolts_per_unit or 1.0
         self._unit = "µV" if info.microvolts_per_unit else "units"
+        self._microvolts_per_unit = 1.0 if info.microvolts_per_unit else None  # after the gain
         self._spectrum_hz = np.arange(2, min(top_hz, 0.48 * info.rate_hz), 0.25).tolist()
         self._filter = CausalFilter(
             info.rate_hz,
@@ -101,7 +103,7 @@ class Scope:
     def _judge(self) -> dict[str, Any]:
         count, rate_hz = self._ring.count, self._rate_hz
         eeg = self._ring.read(max(0, count - round(_JUDGED_S * rate_hz)), count)
-        electrodes = quality.electrodes(eeg, rate_hz, self._mains_hz)
+        electrodes = quality.electrodes(eeg, rate_hz, self._mains_hz, self._microvolts_per_unit)
         spreads = [electrode.spread for electrode in electrodes]
         self._fit_spacing(float(np.median([spread for spread in spreads if spread] or [1.0])))
         with np.errstate(all="ignore"):  # a dead channel gives a hole in the plot
@@ -110,7 +112,13 @@ class Scope:
             decibels = 10 * np.log10(finite_mean(power, axis=1))
         return {
             "electrodes": [
-                {"label": label, "spread": e.spread, "fault": e.fault, "scored": c in self._scored}
+                {
+                    "label": label,
+                    "spread": e.spread,
+                    "fault": e.fault,
+                    "doubtful": e.spread * (self._microvolts_per_unit or 0) > _DOUBTFUL_UV,
+                    "scored": c in self._scored,
+                }
                 for c, (label, e) in enumerate(zip(self._labels, electrodes, strict=True))
             ],
             "spectrum_hz": self._spectrum_hz,

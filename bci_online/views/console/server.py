@@ -72,7 +72,7 @@ class _Server:
         await web.SockSite(runner, self._listener).start()
         with contextlib.suppress(EOFError, OSError):
             while True:
-                self._board.update(await asyncio.to_thread(feed.recv))
+                self._board.update(await asyncio.to_thread(feed.recv), time.monotonic())
         self._ended = True
         if time.monotonic() - self._watched_s < 2 * _LINGER_S:
             await asyncio.sleep(_LINGER_S)
@@ -103,24 +103,27 @@ class _Server:
             page = int(request.query["page"])
         except (KeyError, ValueError):
             page = None
-        return web.json_response(self._board.view(page) | {"ended": self._ended})
+        view = self._board.view(page, self._watched_s)
+        return web.json_response(view | {"ended": self._ended})
 
     async def _control(self, request: web.Request) -> web.Response:
         try:
             body = await request.json()
-            action, text = body["action"], body.get("text", "")
+            action, text, serial = body["action"], body.get("text", ""), body.get("about")
         except (ValueError, LookupError, TypeError, RecursionError):
-            action = text = None
-        if not (isinstance(action, str) and isinstance(text, str)):
+            action = text = serial = None
+        if not (
+            isinstance(action, str) and isinstance(text, str) and isinstance(serial, int | None)
+        ):
             return web.Response(status=400, text='Send JSON such as {"action": "pause"}.')
-        if refusal := await asyncio.to_thread(self._ask, action, text):
+        if refusal := await asyncio.to_thread(self._ask, action, text, serial):
             return web.Response(status=409, text=refusal.encode(errors="replace").decode())
         return web.Response(status=204)
 
-    def _ask(self, action: str, text: str) -> str | None:
+    def _ask(self, action: str, text: str, serial: int | None) -> str | None:
         with self._asking, contextlib.suppress(EOFError, OSError):
             if not self._ended:
-                self._requests.send((action, text))
+                self._requests.send((action, text, serial))
                 refusal: str | None = self._requests.recv()
                 return refusal
-        return "The session has ended."
+        return "The session has ended, so nothing more is logged."

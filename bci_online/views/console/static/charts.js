@@ -87,34 +87,39 @@ export function spectrumChart(box) {
 
 export function searchChart(box) {
   let blocks = [];
-  let budget = 1;
+  let last = 1;
   const drawErrors = (plot) =>
-    blocks.forEach(({ score, error }, index) => {
-      if (error) segment(plot, colour("muted"), [index + 1, score - error], [index + 1, score + error]);
+    blocks.forEach(({ number, score, error, discarded }) => {
+      if (error && !discarded) segment(plot, colour("muted"), [number, score - error], [number, score + error]);
     });
+  // The first intervals are wide, and would squeeze the scores if they set the scale.
   const heights = () => {
-    const ends = blocks.flatMap(({ score, error, estimate }) => [score - error, score + error, ...(estimate ?? [])]);
-    return [Math.min(0, ...ends), 1.05 * Math.max(0, ...ends) || 1];
+    const ends = blocks.flatMap(({ score, error, estimate }) => [score - error, score + error, estimate?.[0] ?? 0]);
+    ends.push(...(blocks.findLast(({ estimate }) => estimate)?.estimate ?? []));
+    const [low, high] = [Math.min(0, ...ends), Math.max(0, ...ends)];
+    return [low - 0.04 * (high - low), high + 0.06 * (high - low) || 1];
   };
-  const dots = { show: true, size: 0.5 * em, fill: colour("text") };
+  const joined = (stroke, width) => ({ ...line(stroke, width), spanGaps: true });
+  const dots = (stroke, fill) => ({ stroke, paths: () => null, points: { show: true, size: 0.42 * em, width: 1, fill } });
   const plot = chart(box, {
-    scales: { x: { time: false, range: () => [0.5, budget + 0.5] }, y: { range: heights } },
-    axes: [axis({ incrs: [1, 2, 5, 10, 20, 50], space: 2 * em, grid: { show: false } }), axis({ size: 2.6 * em })],
+    scales: { x: { time: false, range: () => [0.5, last + 0.5] }, y: { range: heights } },
+    axes: [axis({ incrs: [1, 2, 5, 10, 20, 50, 100], space: 2 * em, grid: { show: false } }), axis({ size: 2.6 * em })],
     series: [
       {},
-      line("transparent", 1),
-      line("transparent", 1),
-      line(colour("blue"), 2),
-      { stroke: colour("text"), paths: () => null, points: dots },
+      joined("transparent", 1),
+      joined("transparent", 1),
+      joined(colour("blue"), 2),
+      dots(colour("text"), colour("text")),
+      dots(colour("amber"), colour("card")),
     ],
     bands: [{ series: [1, 2], fill: `${colour("blue")}2c` }],
     hooks: { drawAxes: [drawErrors] },
   });
-  return (newBlocks, newBudget) => {
-    [blocks, budget] = [newBlocks, newBudget];
-    const numbers = Array.from({ length: budget }, (_, index) => index + 1);
-    const column = (pick) => numbers.map((number) => pick(blocks[number - 1] ?? {}) ?? null);
+  return (newBlocks, lastNumber) => {
+    [blocks, last] = [newBlocks, lastNumber];
+    const column = (pick) => blocks.map((block) => pick(block) ?? null);
     const estimates = [2, 1, 0].map((part) => column((block) => block.estimate?.[part]));
-    plot.setData([numbers, ...estimates, column((block) => block.score)]);
+    const scores = [false, true].map((dropped) => column((block) => (block.discarded === dropped ? block.score : null)));
+    plot.setData([column((block) => block.number), ...estimates, ...scores]);
   };
 }

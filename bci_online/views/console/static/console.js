@@ -5,16 +5,20 @@ import { searchChart, spectrumChart, tracesChart } from "./charts.js";
 const POLL_MS = 500; // two pictures a second at most, below the 3 Hz at which flashes are a hazard
 const PATIENCE_MS = 5000;
 const DOUBLE_CLICK_MS = 1000;
-const WARNINGS = new Set(["flagged", "silence", "escape", "stop", "warning"]);
+const IN_TURN_MS = 300; // the longest that a control waits for the one before it
 
 const $ = (id) => document.getElementById(id);
 const showSpectrum = spectrumChart($("spectrum"));
 const showSearch = searchChart($("search"));
 const shown = new Map();
-const sentAt = new Map();
 let showTraces;
 let page = null;
 let refusalTimer;
+let refused = null; // the action whose refusal is shown
+let about = null; // tells the session which block and interface this page shows
+let lastSent = Promise.resolve();
+let lastClick = {};
+let addingNote = false;
 
 function make(tag, ...children) {
   const node = document.createElement(tag);
@@ -40,13 +44,13 @@ function fill(box, count, create) {
   return [...box.children];
 }
 
-const minutes = (s) => `${Math.floor(Math.round(s) / 60)}:${String(Math.round(s) % 60).padStart(2, "0")}`;
 const percent = (share) => `${Math.round(100 * share)}%`;
 const round = (value) => String(Number(value.toPrecision(2)));
 
 function showTiles(state) {
-  const used = state.exposure_s / state.exposure_limit_s;
-  setText("exposure", `${minutes(state.exposure_s)} of ${minutes(state.exposure_limit_s)}`, used > 0.9);
+  const used = state.exposure_share;
+  setText("left", state.ended ? "–" : (state.left ?? "–"));
+  setText("exposure", state.exposure, used > 0.9);
   $("exposure-bar").value = used;
   $("exposure-bar").classList.toggle("warn", used > 0.9);
   setText("accuracy", state.cued ? `${percent(state.right / state.cued)} of ${state.cued}` : "–");
@@ -56,7 +60,7 @@ function showTiles(state) {
   setText("rest", [state.rest_index?.toFixed(1) ?? "–", state.rest_state].filter(Boolean).join(", "));
 }
 
-function showScope(scope, frequencies) {
+function showScope(scope, frequencies, unusable) {
   showTraces ??= tracesChart($("traces"), scope.per_page);
   showTraces(scope);
   showSpectrum(scope, frequencies);
@@ -72,12 +76,13 @@ function showScope(scope, frequencies) {
     tile.onclick = () => (page = Math.floor(index / scope.per_page));
     return tile;
   });
-  scope.electrodes.forEach(({ label, spread, fault, scored }, index) => {
+  scope.electrodes.forEach(({ label, spread, fault, doubtful, scored }, index) => {
     const [tile, quality] = [tiles[index], fault ?? `${round(spread)} ${scope.unit}`];
     tile.firstChild.textContent = label;
     tile.lastChild.textContent = quality;
     tile.title = `${label}: ${quality}`;
     tile.classList.toggle("fault", Boolean(fault));
+    tile.classList.toggle("doubtful", !fault && (doubtful || (scored && unusable)));
     tile.classList.toggle("scored", scored);
   });
 }
@@ -128,10 +133,10 @@ function showPicture(id, picture, otherwise) {
 }
 
 function showLog(log) {
-  const lines = log.map(({ at, kind, text }) => {
+  const lines = log.map(({ at, kind, text, warn }) => {
     const time = make("time", new Date(at).toLocaleTimeString("en-GB"));
     const line = make("li", time, make("b", kind), make("span", text));
-    line.classList.toggle("warn", WARNINGS.has(kind));
+    line.classList.toggle("warn", warn);
     return line;
   });
   $("log").replaceChildren(...lines.reverse());
@@ -144,24 +149,64 @@ function enable(offered) {
   $("add-note").disabled = !offered.includes("note");
 }
 
+function showVerdict(lines) {
+  const paragraphs = lines.map(({ kind, text, warn }) => {
+    const paragraph = make("p", make("b", `${kind}:`), ` ${text}`);
+    paragraph.classList.toggle("warn", warn);
+    return paragraph;
+  });
+  $("best").replaceChildren(...paragraphs);
+}
+
+function showControls(state) {
+  const rated = state.offered.includes("comfort") && !state.ended;
+  about = state.about;
+  setText("repeat", rated ? `Repeat block ${state.block}` : "Repeat block");
+  setText("veto", state.veto === "current" && rated ? `Veto block ${state.block}` : "Veto next");
+  setText("comfort-title", rated ? `Comfort, block ${state.block}` : "Comfort");
+  for (const button of $("comfort").querySelectorAll("button")) {
+    button.setAttribute("aria-pressed", rated && Number(button.value) === state.rating);
+  }
+}
+
+/** The headline, a longer warning if there is one, and whether the rest of the page is old. */
+function showStatus(state) {
+  const old = "What is shown is no longer live.";
+  let [status, alarm] = [state?.status, ""];
+  if (!state || (state.stale && !state.ended)) {
+    [status, alarm] = ["No answer from the session", `It has ended or is stuck: see the terminal. ${old}`];
+  } else if (state.ended) {
+    const reason = state.reason ?? "The program ended without giving a reason: see the terminal";
+    const draft = $("note").value.trim() && !addingNote ? " The note that you were typing is not logged." : "";
+    [status, alarm] = ["The session has ended", `${reason.replace(/\.$/, "")}. ${old}${draft}`];
+  } else if (state.paused || state.fault) {
+    [status, alarm] = [state.paused ? "Paused" : "Waiting for the signal", state.fault ?? ""];
+  } else if (state.rest_s) {
+    status += ` · ${state.rest_s} s`;
+  }
+  setText("status", status, !state?.ended && (alarm || state.paused));
+  setText("alarm", alarm);
+  document.body.classList.toggle("offline", !state || state.stale || state.ended);
+  document.body.classList.toggle("no-eeg", Boolean(state?.stale_eeg));
+}
+
 function show(state) {
-  const held = state.silent ? "The amplifier is silent" : state.paused && "Paused";
-  setText("status", state.ended ? "The session has ended" : held || state.status, held && !state.ended);
   enable(state.ended ? [] : state.offered.filter((action) => action !== (state.paused ? "pause" : "resume")));
-  if (!state.participant) return;
+  if (!state.blocks) return;
   document.title = `${state.participant} · operator console`;
   setText("participant", state.participant);
   setText("virtual", state.virtual ?? "");
   showTiles(state);
-  if (state.scope) showScope(state.scope, state.frequencies_hz);
+  if (state.scope) showScope(state.scope, state.frequencies_hz, Boolean(state.fault));
   showEvidence(state);
-  ifChanged("search", state.blocks, (blocks) => showSearch(blocks, state.budget));
-  setText("progress", `${state.blocks.length} of ${state.budget} blocks; ${state.objective}, and the best’s 90% interval`);
-  setText("best", state.blocks.length ? `${state.over ? "Recommended" : "Best so far"}: ${state.best}` : "");
-  setText("next-title", state.over && state.next ? "Next (recommended)" : "Next");
+  showControls(state);
+  ifChanged("search", [state.blocks, state.last_block], (values) => showSearch(...values));
+  setText("progress", `${state.progress} · ${state.objective}`);
+  ifChanged("verdict", state.verdict, showVerdict);
+  setText("current-title", state.current_title ?? "Current");
+  setText("next-title", state.next_title);
   ifChanged("current", state.current, (picture) => showPicture("current", picture, "None yet"));
-  const pending = state.over ? "The search is over" : "Chosen in the next rest";
-  ifChanged("next", [state.next, pending], ([picture]) => showPicture("next", picture, pending));
+  ifChanged("next", [state.next, state.pending], (values) => showPicture("next", ...values));
   ifChanged("log", state.log, showLog);
 }
 
@@ -171,47 +216,60 @@ async function poll() {
     const response = await fetch(`state?page=${page ?? ""}`, { signal: AbortSignal.timeout(PATIENCE_MS) });
     state = await response.json();
   } catch {
-    // The buttons stay as they are: Stop may still get through.
-    setText("status", "No answer: the session has ended or is busy. See the terminal.", true);
+    enable(["pause", "stop"]); // they may still get through
   }
-  document.body.classList.toggle("offline", !state);
   if (!state?.ended) setTimeout(poll, POLL_MS);
+  showStatus(state);
   if (state) show(state);
 }
 
-/** Sends a control, and says whether the session took it. */
-async function send(action, text = "") {
-  let refusal = "The session did not answer. Use the terminal, or Escape in the stimulus window.";
+/** Sends a control after those before it, and says whether the session took it. */
+function send(request) {
+  const turn = Promise.race([lastSent, new Promise((done) => setTimeout(done, IN_TURN_MS))]);
+  lastSent = turn.then(() => post(request));
+  return lastSent;
+}
+
+async function post(request) {
+  let refusal = "The session did not answer, so this may not be logged. Use the terminal, or Escape in the stimulus window.";
   try {
-    const body = JSON.stringify({ action, text });
+    const body = JSON.stringify(request);
     const response = await fetch("control", { method: "POST", body, signal: AbortSignal.timeout(PATIENCE_MS) });
     refusal = response.ok ? "" : await response.text();
   } catch {
     // The refusal above stands.
   }
-  setText("refusal", refusal);
-  clearTimeout(refusalTimer);
-  refusalTimer = setTimeout(() => setText("refusal", ""), 8000);
+  if (refusal || refused === request.action) {
+    refused = request.action;
+    setText("refusal", refusal);
+    clearTimeout(refusalTimer);
+    refusalTimer = setTimeout(() => setText("refusal", ""), 8000);
+  }
   return !refusal;
 }
 
 for (const button of document.querySelectorAll("[data-action]")) {
   button.onclick = ({ timeStamp }) => {
+    const { action } = button.dataset;
+    if (!["veto", "repeat", "comfort"].includes(action)) return send({ action });
     // A double click would veto a second interface that the operator has not seen.
-    const twice = timeStamp - sentAt.get(button) < DOUBLE_CLICK_MS;
-    if (twice && ["veto", "repeat", "comfort"].includes(button.dataset.action)) return;
-    sentAt.set(button, timeStamp);
-    send(button.dataset.action, button.value);
+    if (lastClick.button === button && timeStamp - lastClick.timeStamp < DOUBLE_CLICK_MS) return;
+    lastClick = { button, timeStamp };
+    send({ action, text: button.value, about });
   };
 }
 $("note-form").onsubmit = async (event) => {
   event.preventDefault();
   const text = $("note").value;
-  if ((await send("note", text)) && $("note").value === text) $("note").value = "";
+  if (addingNote || !text) return;
+  addingNote = true;
+  const added = await send({ action: "note", text });
+  addingNote = false;
+  if (added && $("note").value.startsWith(text)) $("note").value = $("note").value.slice(text.length);
 };
 $("earlier").onclick = () => page--;
 $("later").onclick = () => page++;
 document.onkeydown = (event) => {
-  if (event.key === "Escape" && !event.repeat && !event.isComposing) send("stop");
+  if (event.key === "Escape" && !event.repeat && !event.isComposing) send({ action: "stop" });
 };
 poll();
