@@ -1,5 +1,6 @@
 """A part's EEG for MNE, by way of a BrainVision file, so that it is never all in memory."""
 
+import contextlib
 import struct
 import warnings
 from array import array
@@ -19,8 +20,10 @@ from bci_online.session.export.marks import events_of, marks
 from bci_online.session.export.tables import Row, as_text
 from bci_online.session.export.timeline import Timeline
 from bci_online.session.folder import Session
-from bci_online.session.rigs.recorded import part_chunks
+from bci_online.session.rigs.recorded import MissingEEG, part_chunks
+from bci_online.streams.signal import Chunk
 
+_LONGEST_S = 1e10  # on any clock
 _TYPES = {"eeg": "eeg", "eog": "eog", "other": "misc"}
 _FIF_TAG = struct.Struct(">iiii")  # kind, type, size, next
 _FIF_ID = 31  # the type of a tag that holds a version, eight bytes of machine address and a time
@@ -60,7 +63,7 @@ class Staged(NamedTuple):
 def stage(run: Run, folder: Path) -> Staged:
     """Write the EEG in µV."""
     info, stamps_s = run.part.signal, array("d")
-    for chunk in part_chunks(run.session.folder, run.part) if run.source.stat().st_size else ():
+    for chunk in _chunks(run):
         stamps_s.frombytes(chunk.times_s.tobytes())
     logged = [done.samples for done in map(facts, events_of(run.session, run.part)) if done]
     missing_s = (max([len(stamps_s), *logged]) - len(stamps_s)) / info.rate_hz
@@ -85,10 +88,19 @@ def stage(run: Run, folder: Path) -> Staged:
     return Staged(marks(run.session, run.part, timeline), missing_s)
 
 
+def _chunks(run: Run) -> Iterator[Chunk]:
+    """What can be read of the file. A sample whose stamp is garbled has no place in it."""
+    with contextlib.suppress(MissingEEG):
+        for chunk in part_chunks(run.session.folder, run.part):
+            if chunk.samples.shape[1] == len(run.labels):
+                placed = np.abs(chunk.times_s) < _LONGEST_S
+                yield Chunk(chunk.samples[placed], chunk.times_s[placed])
+
+
 def _filled(run: Run, timeline: Timeline) -> Iterator[FloatArray]:
     """The samples that the timeline has, should the file have grown since, with zeros in gaps."""
     start, second = 0, round(timeline.rate_hz)
-    for chunk in part_chunks(run.session.folder, run.part):
+    for chunk in _chunks(run):
         samples, done = chunk.samples[: len(timeline.times_s) - start], 0
         inside = slice(*np.searchsorted(timeline.breaks, [start, start + len(samples)]))
         for at, fill in zip(timeline.breaks[inside] - start, timeline.fills[inside], strict=True):

@@ -11,7 +11,8 @@ from stimuli import Scene
 DESCRIPTIONS = {
     "trial_type": (
         "cue, baseline, flicker/PHASE/target_N (N is the cued target), decision/target_N, "
-        "rest/PURPOSE and operator/CONTROL. BAD_ACQ_SKIP is a gap in the EEG, filled with zeros; "
+        "rest/PURPOSE, operator/CONTROL and amplifier/EVENT. "
+        "BAD_ACQ_SKIP is a gap in the EEG, filled with zeros; "
         "BAD boundary is a jump of the clock or a gap that was not filled; BAD_unlogged follows "
         "the last step logged before a crash; other BAD_ names are the flags of a trial."
     ),
@@ -57,8 +58,8 @@ def _stretches(session: Session, part: Part) -> Iterator[Stretch]:
         closed |= isinstance(event, Closed)
         if isinstance(event, Rest):
             yield f"rest/{event.purpose}", event.rested.start_s, event.rested.end_s, {}
-        elif isinstance(event, Note):
-            source = "amplifier" if event.kind in ("silence", "back") else "operator"
+        elif isinstance(event, Note) and event.kind != "missing":
+            source = "amplifier" if event.kind in ("silence", "fault", "back") else "operator"
             yield f"{source}/{event.kind}", event.time_s, event.time_s, {}
         elif isinstance(event, Answer):
             yield from _answer(event, scenes[id(event)])
@@ -67,15 +68,19 @@ def _stretches(session: Session, part: Part) -> Iterator[Stretch]:
 
 
 def events_of(session: Session, part: Part) -> Iterator[Entry]:
-    """The entries that were logged in a part."""
-    inside = False
-    for event in session.events:
-        inside = event.file == part.file if isinstance(event, Part) else inside
-        if inside:
-            yield event
+    """The entries that were logged in a part, also if the next part's first entry is lost."""
+    samples = 0
+    for event in session.events[session.events.index(part) + 1 :]:
+        done = facts(event)
+        if isinstance(event, Part) or (done and done.samples < samples):
+            return
+        yield event
+        if isinstance(event, Closed):
+            return
+        samples = done.samples if done else samples
 
 
-def _answer(answer: Answer, scene: Scene) -> Iterator[Stretch]:
+def _answer(answer: Answer, scene: Scene | None) -> Iterator[Stretch]:
     shown, cue, where = answer.shown, answer.cue, {"block": answer.block + 1}
     still_until_s = shown.end_s if shown.onset_s is None else shown.onset_s
     if cue is not None:
@@ -86,7 +91,10 @@ def _answer(answer: Answer, scene: Scene) -> Iterator[Stretch]:
         name = f"flicker/{answer.phase if isinstance(answer, Trial) else 'use'}"
         details = answer_row(answer, scene) | where
         if cue is not None:
-            name, details["cue_phase_deg"] = f"{name}/target_{cue + 1}", scene.phases_deg[cue]
+            name, details["cue_phase_deg"] = (
+                f"{name}/target_{cue + 1}",
+                scene and scene.phases_deg[cue],
+            )
         yield name, shown.onset_s, shown.onset_s + shown.flicker_s, details
     if answer.decision is not None and shown.answered_s is not None:
         yield f"decision/target_{answer.decision + 1}", shown.answered_s, shown.answered_s, where

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from bci_online.session import keyboard
-from bci_online.session.events import Answer, Block, Note, Rest, Selection, Trial, Use
+from bci_online.session.events import Answer, Block, Closed, Note, Rest, Selection, Trial, Use
+from bci_online.session.export.shareable import note_text
 from bci_online.session.folder import Session
 from bci_online.session.study import Study
 from stimuli import Scene
@@ -25,33 +26,42 @@ COLUMNS = {
     ),
     "trials": (
         *(*_WHO, "block", "trial", "phase", *FACTORS, *_ANSWER, *_SHOWN),
-        *("decision_delay_ms", "flags"),
+        *("decision_delay_ms", "flags", "arm", "counted", "whitened_score"),
     ),
     "selections": (*_WHO, "use", *FACTORS, *_ANSWER, *_SHOWN, "label", "text"),
-    "rests": (*_WHO, "before_block", "purpose", "start_s", "end_s", "index", "state"),
-    "notes": (*_WHO, "time_s", "kind", "text"),
+    "rests": (*_WHO, "before_block", "purpose", "start_s", "end_s", "index", "state", "fault"),
+    "notes": (*_WHO, "time_s", "kind", "text", "block", *FACTORS),
 }
 
 
-def answers(session: Session) -> list[tuple[Answer, Scene]]:
-    """Each trial and selection with what was on the screen, also in a block left unfinished."""
+def answers(session: Session) -> list[tuple[Answer, Scene | None]]:
+    """Each trial and selection with what was on the screen, also in a block left unfinished.
+
+    That is None if the entry that laid out the keys is lost, or the stored study has other targets.
+    """
     study, found, keys = session.study, [], None
     for event in session.events:
         if isinstance(event, Use):
             keys = keyboard.scene_of(study, event)
+        elif isinstance(event, Closed):
+            keys = None
         elif isinstance(event, Answer):
-            found.append((event, keys or study.scene(event.interface)))
+            scene = study.scene(event.interface) if isinstance(event, Trial) else keys
+            count = scene.arrangement.count if scene else 0
+            fits = len(event.probabilities) in (0, count) and (event.cue or 0) < count
+            found.append((event, scene if fits else None))
     return found
 
 
-def answer_row(answer: Answer, scene: Scene) -> Row:
+def answer_row(answer: Answer, scene: Scene | None) -> Row:
     """What a trial and a selection have in common."""
-    shown, cue, decision, hz = answer.shown, answer.cue, answer.decision, scene.frequencies_hz
-    return vars(scene.interface) | {
+    shown, cue, decision = answer.shown, answer.cue, answer.decision
+    hz: dict[int | None, float] = dict(enumerate(scene.frequencies_hz if scene else ()))
+    return (vars(scene.interface) if scene else answer.interface) | {
         "cue": None if cue is None else cue + 1,
-        "cue_hz": None if cue is None else hz[cue],
+        "cue_hz": answer.cue_hz if isinstance(answer, Trial) else hz.get(cue),
         "decision": None if decision is None else decision + 1,
-        "decision_hz": None if decision is None else hz[decision],
+        "decision_hz": hz.get(decision),
         "correct": None if cue is None or decision is None else cue == decision,
         "probability": None if decision is None else answer.probabilities[decision],
         "window_s": answer.window_s,
@@ -68,24 +78,27 @@ def tables(session: Session) -> dict[str, list[Row]]:
     found: dict[str, list[Row]] = {name: [] for name in COLUMNS}
     scenes = (scene for _, scene in answers(session))
     counts: Counter[int] = Counter()
+    counted = set(map(id, session.course.counted_trials(session.study.protocol.max_repeats)))
     uses = block = 0
     for event in session.events:
         if isinstance(event, Trial):
             counts[event.block] += 1
             row = answer_row(event, next(scenes)) | _trial(event, session.study)
-            found["trials"].append(row | {"trial": counts[event.block]})
+            found["trials"].append(
+                row | {"trial": counts[event.block], "counted": id(event) in counted}
+            )
         elif isinstance(event, Selection):
             own = {"use": uses, "label": event.label, "text": event.text}
             found["selections"].append(answer_row(event, next(scenes)) | own)
         elif isinstance(event, Block):
-            rated = {"comfort": session.course.comfort.get(event.block)}
+            rated = {"comfort": round(session.course.comfort.get(event.block, 0)) or None}
             found["blocks"].append(_block(event, session.study) | rated)
             block = event.block + 1
         elif isinstance(event, Rest):
             row = event.model_dump() | event.rested.model_dump()
             found["rests"].append(row | {"before_block": None if uses else block + 1})
         elif isinstance(event, Note):
-            found["notes"].append(event.model_dump())
+            found["notes"].append(_note(event))
         uses += isinstance(event, Use)
     who = {"participant": session.opened.participant, "virtual": session.virtual}
     return {
@@ -105,13 +118,20 @@ def _trial(trial: Trial, study: Study) -> Row:
         "phase": trial.phase,
         "decision_delay_ms": delay_ms,
         "flags": "; ".join(trial.flags),
+        "arm": trial.arm,
+        "whitened_score": trial.responses[trial.cue or 0] if trial.responses else None,
     }
+
+
+def _note(note: Note) -> Row:
+    block = None if note.block is None else note.block + 1
+    return note.model_dump() | (note.interface or {}) | {"text": note_text(note), "block": block}
 
 
 def _block(block: Block, study: Study) -> Row:
     faults = (f"{label} {fault}" for label, fault in block.electrode_faults.items())
     return {
-        **block.model_dump(exclude={"spectra", "ersp_by_channel"}),
+        **block.model_dump(exclude={"spectra", "ersp_by_channel", "snr_by_channel"}),
         **vars(study.scene(block.interface).interface),
         "block": block.block + 1,
         "objective": study.search.objective,
