@@ -3,12 +3,13 @@
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from bci_online.recordings.xdf_writer import signal_header
-from bci_online.session.demo import SPELLING, simulate_session
+from bci_online.session.demo import simulate_session, spelling
 from bci_online.session.events import Part
 from bci_online.session.folder import LOG, STUDY, Session, load_session
 from bci_online.session.recorder import Recorder
@@ -42,15 +43,18 @@ def command(*arguments: object) -> tuple[float, str]:
 
 
 def rows(folder: Path) -> Iterator[tuple[str, float, str]]:
-    simulate_session(demo_study(), folder / "demo", 0, Operator(), use=SPELLING)
+    file = demo_study()
+    simulate_session(file, folder / "demo", 0, Operator(), use=spelling(file.study))
     session, start_s = load_session(folder / "demo"), time.perf_counter()
     from bci_online.views.report import write_report
 
     write_report([session])
     yield "The report at the end of a default session", time.perf_counter() - start_s, "–"
+    named = (session.opened.model_copy(update={"participant": str(n)}) for n in range(20))
+    people = [replace(session, events=[opened, *session.events[1:]]) for opened in named]
     start_s = time.perf_counter()
-    write_report([session] * 20, folder / "group.html")
-    yield "A group report on 20 copies of it", time.perf_counter() - start_s, "–"
+    write_report(people, folder / "group.html")
+    yield "A group report on 20 people with that log", time.perf_counter() - start_s, "–"
     for minutes in (12, 120):
         long = lengthened(session, folder / f"long-{minutes}", minutes)
         yield f"`export`, {minutes} min of 64 channels at 1 kHz", *command("export", long)

@@ -1,6 +1,6 @@
 """Figures of a search. They are made without pyplot, so they need no display."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,7 +10,8 @@ from matplotlib.ticker import MaxNLocator
 from calibration.cube import KNOTS, knot_values, prior_cdf
 from calibration.numerics import Array
 from calibration.optimizer import Optimizer
-from calibration.space import Choice, Continuous, Space
+from calibration.space import Choice, Continuous, Point, Space
+from calibration.values import Estimate
 
 BLUE, ORANGE, GREY = "#0072B2", "#D55E00", "#666666"  # told apart with any colour vision
 _LABELS = {
@@ -29,9 +30,11 @@ def _plain(text: object) -> str:
     return str(text).replace("$", r"\$")
 
 
-def panels(count: int, width_in: float = 2.3, height_in: float = 2.6) -> tuple[Figure, list[Axes]]:
-    """A figure of plain panels that share their y axis, five to a row."""
-    columns, rows = min(max(count, 1), 5), max(1, -(-count // 5))
+def panels(
+    count: int, width_in: float = 2.3, height_in: float = 2.6, across: int = 5
+) -> tuple[Figure, list[Axes]]:
+    """A figure of plain panels that share their y axis, ``across`` to a row."""
+    columns, rows = min(max(count, 1), across), max(1, -(-count // across))
     figure = Figure((0.6 + width_in * columns, height_in * rows), dpi=150, layout="constrained")
     axes = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
     for index, panel in enumerate(axes):
@@ -52,7 +55,7 @@ def _nothing(message: str) -> Figure:
     return figure
 
 
-def _show_scores(panel: Axes, blocks: Sequence[int], scores: Array, estimates: Array) -> None:
+def _show_scores(panel: Axes, blocks: Sequence[float], scores: Array, estimates: Array) -> None:
     """Keep the estimates readable: a wild score becomes an arrow at the edge."""
     high = np.median(estimates[:, 2])
     low = min(np.quantile(scores, 0.25, method="higher"), np.median(estimates[:, 1]))
@@ -63,40 +66,84 @@ def _show_scores(panel: Axes, blocks: Sequence[int], scores: Array, estimates: A
     bottom, top = usual.min() - margin, usual.max() + margin
     panel.set_ylim(bottom, top)
     for wild, edge, marker in ((scores > top, top, "^"), (scores < bottom, bottom, "v")):
-        at = np.array(blocks)[wild]
-        panel.plot(at, np.full(len(at), edge), marker, color=GREY, clip_on=False)
+        if len(at := np.array(blocks)[wild]):
+            panel.plot(at, np.full(len(at), edge), marker, color=GREY, ms=4, clip_on=False)
 
 
 def plot_convergence(optimizer: Optimizer, score_label: str = "Score") -> Figure:
     """Each block's score, and what the recommendation was thought to be worth after it."""
     history = optimizer.history
-    blocks = [block for block, seen in enumerate(history, 1) if seen.score is not None]
-    if not blocks:
+    scores: dict[float, tuple[float, float | None]] = {
+        block: (seen.score, seen.standard_error)
+        for block, seen in enumerate(history, 1)
+        if seen.score is not None
+    }
+    if not scores:
         return _nothing("No block has a score yet.")
-    refits = np.unique(np.linspace(blocks[0], len(history), _MOST_REFITS).round().astype(int))
-    earlier = (optimizer.after(count) for count in refits)
-    estimates = np.array([then.predict(then.recommend()) for then in earlier])
-    scores = np.array([history[block - 1].score for block in blocks], float)
-    errors = [history[block - 1].standard_error or 0 for block in blocks]
+    refits = np.unique(np.linspace(min(scores), len(history), _MOST_REFITS).round().astype(int))
+    earlier = ((count, optimizer.after(count)) for count in refits.tolist())
+    estimates = {count: then.predict(then.recommend()) for count, then in earlier}
+    return plot_progress(
+        scores, estimates, score_label, start=optimizer.predict(optimizer.start()).mean
+    )
+
+
+def plot_progress(
+    scores: Mapping[float, tuple[float, float | None]],
+    estimates: Mapping[float, Estimate],
+    score_label: str = "Score",
+    *,
+    start: float | None = None,
+    in_minutes: bool = False,
+) -> Figure:
+    """Convergence from values already known, each under its block's number or its time.
+
+    ``scores`` are (score, standard error), and ``start`` is the starting interface's estimate.
+    """
     figure, (panel,) = panels(1, 5.8, 3.5)
-    panel.plot(refits, estimates[:, 0], color=BLUE, label="Recommendation")
-    panel.fill_between(refits, *estimates.T[1:], color=BLUE, alpha=0.18, lw=0, label="90% interval")
-    panel.errorbar(blocks, scores, errors, fmt="o", color=GREY, ms=4, lw=0.8, label="Block")
-    panel.axhline(optimizer.predict(optimizer.start()).mean, color=ORANGE, ls="--", label="Start")
-    _show_scores(panel, blocks, scores, estimates)
-    panel.set(xlabel="Block", ylabel=_plain(score_label))
-    panel.xaxis.set_major_locator(MaxNLocator(integer=True))
+    values = np.array([score for score, _ in scores.values()])
+    errors = [error or 0 for _, error in scores.values()]
+    along, bounds = list(estimates), np.array(list(estimates.values()))
+    if estimates:
+        panel.plot(along, bounds[:, 0], color=BLUE, label="Recommendation", zorder=3)
+        panel.fill_between(along, *bounds.T[1:], color=BLUE, alpha=0.18, lw=0, label="90% interval")
+    size = 2.5 if in_minutes else 4
+    panel.errorbar(
+        list(scores),
+        values,
+        errors if any(errors) else None,
+        fmt="o",
+        color=GREY,
+        ms=size,
+        lw=0.8,
+        label="Block",
+    )
+    if start is not None:
+        panel.axhline(start, color=ORANGE, ls="--", label="Start")
+    if estimates:
+        _show_scores(panel, list(scores), values, bounds)
+    panel.set(xlabel="Minutes of search" if in_minutes else "Block", ylabel=_plain(score_label))
+    panel.xaxis.set_major_locator(MaxNLocator(6, integer=not in_minutes, steps=[1, 2, 5, 10]))
     _legend(figure, panel)
     return figure
 
 
-def plot_factors(optimizer: Optimizer, score_label: str = "Score") -> Figure:
-    """The response along each factor, with the others at their recommended values."""
+def plot_factors(
+    optimizer: Optimizer,
+    score_label: str = "Score",
+    *,
+    recommended: Point | None = None,
+    across: int = 5,
+) -> Figure:
+    """The response along each factor, with the others at their recommended values.
+
+    ``recommended`` stands in for the optimiser's own choice, and ``across`` is the panels in a row.
+    """
     tried = [seen.point for seen in optimizer.history if seen.score is not None]
     factors = optimizer.space.free
     if not (tried and factors):
         return _nothing("No block has a score yet." if factors else "Every factor is fixed.")
-    best, (figure, axes) = optimizer.recommend(), panels(len(factors))
+    best, (figure, axes) = recommended or optimizer.recommend(), panels(len(factors), across=across)
     for factor, panel in zip(factors, axes, strict=True):
         values = list(factor.levels if isinstance(factor, Choice) else knot_values(factor))
         mean, low, high = np.array(
@@ -120,7 +167,7 @@ def plot_factors(optimizer: Optimizer, score_label: str = "Score") -> Figure:
             panel.plot(rug, [0.025] * len(rug), "|", color=GREY, transform=along, label="Tried")
         panel.axvline(chosen, color=ORANGE, ls="--", lw=1, label="Recommended")
         panel.set_xlabel(_plain(_LABELS.get(factor.name, factor.name)))
-    for panel in axes[::5]:
+    for panel in axes[::across]:
         panel.set_ylabel(_plain(score_label))
     _legend(figure, axes[0])
     return figure

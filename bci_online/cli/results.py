@@ -1,5 +1,6 @@
 """Commands that turn sessions into reports and exports."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,14 +32,15 @@ def report(
     as_json: JsonFlag = False,
 ) -> None:
     """Write one HTML page on a session, or on the group if there are several."""
-    loaded = _load(sessions)
+    loaded, missing = _load(sessions)
     stderr.print(f"Reporting on {len(loaded)} session{'s' * (len(loaded) > 1)}")
 
     from bci_online.views.report import write_report
 
-    path = write_report(loaded, out, replace=force)
+    path = write_report(loaded, out, replace=force, unread=_unread(missing, sessions))
     if as_json:
-        print_json({"report": str(path), "sessions": [str(s.folder) for s in loaded]})
+        folders = [str(session.folder) for session in loaded]
+        print_json({"report": str(path), "sessions": folders, "missing": missing})
     else:
         stdout.print(f"Report: {path}")
 
@@ -70,30 +72,54 @@ def export(
     gain = None if unit is None else microvolts_per_unit(unit)
     if unit is not None and gain is None:
         raise UserError(f'--unit is "{unit}", which is no voltage. Use uV, mV, V or nV.')
-    loaded = _load(sessions)
+    loaded, missing = _load(sessions)
     out = out or (loaded[0].folder if len(loaded) == 1 else Path()) / "export"
 
     from bci_online.jobs import workers
     from bci_online.session.export.bundle import write_export
 
     with workers(jobs), stderr.status("Working"):
-        files = write_export(loaded, out, kinds, microvolts_per_unit=gain, notify=stderr.print)
-    folders = {kind: str(out / kind) for kind in FORMATS if kind in kinds}
+        files = write_export(
+            loaded,
+            out,
+            kinds,
+            microvolts_per_unit=gain,
+            notify=stderr.print,
+            on_missing=partial(_tell, missing),
+        )
+    folders = {kind: str(out / kind) for kind in FORMATS if (out / kind).is_dir()}
     virtual = any(session.virtual for session in loaded)
     if as_json:
-        print_json({"out": str(out), **folders, "virtual": virtual, "files": [*map(str, files)]})
+        written = {"files": [*map(str, files)], "missing": missing}
+        print_json({"out": str(out), **folders, "virtual": virtual, **written})
     else:
         for kind, folder in folders.items():
             stdout.print(f"{kind.upper()}{' (simulated)' * virtual}: {folder}")
 
 
-def _load(paths: list[Path]) -> "list[Session]":
-    """Each session once, however often it is named."""
-    from bci_online.session.folder import LOG, load_session
+def _load(paths: list[Path]) -> "tuple[list[Session], list[str]]":
+    """Each session that can be read, once, and what is missing or left out."""
+    from bci_online.session.folder import LOG, find_sessions, load_session
 
-    folders: dict[Path, Path] = {}
     for path in paths:
-        inside = [] if (path / LOG).exists() else sorted(path.glob(f"[!.]*/{LOG}"))
-        for folder in [log.parent for log in inside] or [path]:
-            folders.setdefault(folder.resolve(), folder)
-    return [load_session(folder) for folder in folders.values()]
+        if not any(path.glob(f"*/{LOG}")) and (len(paths) == 1 or not (path / LOG).exists()):
+            load_session(path)  # raises with the reason if this is no session
+    missing: list[str] = []
+    if not (sessions := find_sessions(paths, partial(_tell, missing))):
+        raise UserError("None of these sessions can be read. Restore them from a copy.")
+    return sessions, missing
+
+
+def _tell(missing: list[str], text: str) -> None:
+    if text not in missing:
+        missing.append(text)
+        stderr.print(text, style="yellow")
+
+
+def _unread(missing: list[str], paths: list[Path]) -> list[str]:
+    """The sessions that were left out, without the paths that lead to their folders."""
+    from bci_online.session.export.shareable import relative
+    from bci_online.session.folder import LOG
+
+    above = [path.parent if (path / LOG).exists() else path for path in paths]
+    return [relative(text, above) for text in missing if text.startswith("Left out")]

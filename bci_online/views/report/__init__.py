@@ -1,6 +1,5 @@
 """Reports: one self-contained HTML page on a session, or on a group."""
 
-import itertools
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,30 +12,48 @@ from bci_online.views.report.plates import paper_style
 
 __all__ = ["REPORT", "write_report"]
 
-REPORT = "report.html"
+REPORT, GROUP_REPORT = "report.html", "group-report.html"
+_SIGNATURE = b'<p class="brand">bci-online</p>'  # near the top of every report of any version
+_HEAD_BYTES = 20_000
 
 
 def write_report(
-    sessions: Sequence[Session], out: Path | None = None, *, replace: bool = False
+    sessions: Sequence[Session],
+    out: Path | None = None,
+    *,
+    replace: bool = False,
+    unread: Sequence[str] = (),
 ) -> Path:
     """Write the page and return where it is.
 
-    A session's own report.html is brought up to date. Any other file is kept unless ``replace``.
+    A report of this program's in the default place is brought up to date. Any other file is kept
+    unless ``replace``. ``unread`` tells a group's page of sessions that could not be given.
     """
-    own = sessions[0].folder / REPORT if len(sessions) == 1 else None
-    numbered = (Path(f"group-report{f'-{n}' * (n > 1)}.html") for n in itertools.count(1))
-    path = Path(out or own or next(path for path in numbered if not path.exists()))
+    alone = len(sessions) == 1
+    usual = sessions[0].folder / REPORT if alone else Path(GROUP_REPORT)
+    path = Path(out or usual)
     if path.is_dir() or path.suffix.lower() not in (".html", ".htm"):
         raise UserError(
             f"A report is an HTML file, and {path} is not. Give a name ending in .html."
         )
-    if path.exists() and not replace and not (own and own.resolve() == path.resolve()):
-        raise UserError(f"{path} already exists. Give another name, or --force to replace it.")
+    if (
+        path.exists()
+        and not replace
+        and not (path.resolve() == usual.resolve() and _is_report(path))
+    ):
+        raise UserError(
+            f"{path} already exists. Give another name with --out, or --force to replace it."
+        )
     with paper_style():
-        page = session_page(sessions[0]) if own else group_page(sessions)
+        page = session_page(sessions[0]) if alone else group_page(sessions, unread)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".new-", dir=path.parent) as scratch:
         draft = Path(scratch, REPORT)
         draft.write_text(page, encoding="utf-8")
         draft.replace(path)
     return path
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _SIGNATURE in file.read(_HEAD_BYTES)

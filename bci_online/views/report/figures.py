@@ -1,6 +1,6 @@
 """A session's figures, besides those of the search. None where there is nothing to draw."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse, Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from bci_online.arrays import FloatArray
 from bci_online.session.events import Block
 from bci_online.session.export.tables import Row
 from bci_online.views.picture import Picture
@@ -16,28 +17,26 @@ from calibration import Estimate
 from calibration.plots import BLUE, GREY, ORANGE
 
 GREEN = "#009E73"
-WIDE_IN, HALF_IN = 7.2, 3.5  # a journal's two columns, and one
+WIDTH_IN = 3.5  # a journal's column, half a printed page or a phone's screen
 _KINDS = {
     "search": ("Search", GREY, "o"),
     "start": ("Confirmation: start", ORANGE, "s"),
-    "recommended": ("Confirmation: recommended", BLUE, "D"),
+    "recommended": ("Confirmation: new", BLUE, "D"),
     "calibration": ("Calibration", GREEN, "^"),
 }
 
 
-def sheet(width_in: float, height_in: float) -> Figure:
+def sheet(height_in: float) -> Figure:
     """An empty figure that lays itself out."""
-    return Figure((width_in, height_in), layout="constrained")
+    return Figure((WIDTH_IN, height_in), layout="constrained")
 
 
-def resized(figure: Figure, row_in: float) -> Figure:
+def resized(figure: Figure, height_in: float) -> Figure:
     """A figure of the search, at the size and with the lettering of the others."""
-    figure.set_size_inches(WIDE_IN, row_in * -(-len(figure.axes) // 5))
-    for line in figure.axes[0].lines:
-        line.set_in_layout(False)  # an empty one would claim room at the figure's corner
-    for legend in figure.legends:
-        for text in legend.get_texts():
-            text.set_fontsize("medium")
+    figure.set_size_inches(WIDTH_IN, height_in)
+    if figure.legends:
+        figure.legends.clear()
+        legend_above(figure, figure.axes[0])
     return figure
 
 
@@ -48,8 +47,17 @@ def count_along(axes: Axes, label: str) -> None:
 
 
 def legend_above(figure: Figure, axes: Axes) -> None:
-    """One row, clear of the data."""
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside upper center", ncols=4)
+    """Clear of the data, in one row if that fits."""
+    handles, labels = axes.get_legend_handles_labels()
+    columns = len(labels) if sum(len(label) + 5 for label in labels) < 58 else 2
+    figure.legend(
+        handles,
+        labels,
+        loc="outside upper center",
+        ncols=columns,
+        columnspacing=1.2,
+        handlelength=1.4,
+    )
 
 
 def draw_interface(axes: Axes, picture: Picture, width_in: float) -> None:
@@ -69,29 +77,31 @@ def draw_interface(axes: Axes, picture: Picture, width_in: float) -> None:
 
 def interface(picture: Picture) -> Figure:
     """An interface on its screen."""
-    figure = sheet(4.4, 0.5 + 3.8 * min(1.2, picture.height_cm / picture.width_cm))
-    draw_interface(figure.subplots(), picture, 3.8)
+    figure = sheet(0.7 + 2.9 * min(1.2, picture.height_cm / picture.width_cm))
+    draw_interface(figure.subplots(), picture, 2.9)
     return figure
 
 
-def draw_confirmation(axes: Axes, blocks: Sequence[Block], objective: str) -> None:
+def draw_confirmation(axes: Axes, blocks: Sequence[Block], objective: str, tested: str) -> None:
     """Each confirmation block's score, and each interface's mean."""
     for at, arm in enumerate(("start", "recommended")):
         own = [block for block in blocks if block.arm == arm and block.score is not None]
+        if not own:
+            continue
         scores = np.array([block.score for block in own], float)
         along = at + 0.4 * ((np.arange(len(own)) + 0.5) / len(own) - 0.5)
         errors, (_, colour, marker) = [b.standard_error or 0 for b in own], _KINDS[arm]
         axes.bar(at, scores.mean(), 0.62, color=colour, alpha=0.2, lw=0)
         axes.errorbar(along, scores, errors, fmt=marker, color=colour, ms=4, lw=0.8)
-    axes.set_xticks([0, 1], ["Start", "Recommended"])
+    axes.set_xticks([0, 1], ["Start", tested])
     axes.set(ylabel=objective, xlim=(-0.6, 1.6))
 
 
-def confirmation(blocks: Sequence[Block], gain: Estimate, objective: str) -> Figure:
+def confirmation(blocks: Sequence[Block], gain: Estimate, objective: str, tested: str) -> Figure:
     """The two interfaces, and beside them the gain with its interval."""
-    figure = sheet(HALF_IN, 2.65)
+    figure = sheet(2.35)
     scores, difference = figure.subplots(1, 2, width_ratios=[3.2, 1])
-    draw_confirmation(scores, blocks, objective)
+    draw_confirmation(scores, blocks, objective, tested)
     difference.axhline(0, color=GREY, lw=0.8, ls=":")
     reach = [[gain.mean - gain.low], [gain.high - gain.mean]]
     difference.errorbar([0], [gain.mean], reach, fmt="o", color="black", capsize=3)
@@ -100,20 +110,24 @@ def confirmation(blocks: Sequence[Block], gain: Estimate, objective: str) -> Fig
 
 
 def spectra(
-    blocks: Sequence[Block], targets_hz: Sequence[float], microvolts_per_unit: float | None
+    powers: Mapping[str, tuple[list[float], FloatArray]],
+    targets_hz: Sequence[float],
+    microvolts_per_unit: float | None,
 ) -> Figure | None:
     """Mean power before and during the flicker."""
-    found = [block.spectra for block in blocks if block.spectra]
-    if not found:
+    if not powers:
         return None
-    figure = sheet(WIDE_IN, 2.5)
-    axes, hz = figure.subplots(), found[0].frequencies_hz
-    for label, colour in (("Baseline", GREY), ("Flicker", BLUE)):
-        if not (measured := [own for one in found if (own := getattr(one, label.lower()))]):
-            continue
-        power = np.mean(measured, axis=0)
-        power = np.where(power > 0, power, np.nan) * (microvolts_per_unit or 1.0) ** 2
-        axes.plot(hz, 10 * np.log10(power), color=colour, lw=1.3, label=label)
+    figure = sheet(2.6)
+    axes = figure.subplots()
+    for label, (hz, power) in powers.items():
+        scaled = np.where(power > 0, power, np.nan) * (microvolts_per_unit or 1.0) ** 2
+        axes.plot(
+            hz,
+            10 * np.log10(scaled),
+            color=BLUE if label == "Flicker" else GREY,
+            lw=1.3,
+            label=label,
+        )
     along = axes.get_xaxis_transform()
     for harmonic, label, face in ((1, "Targets", ORANGE), (2, "Second harmonics", "white")):
         at = harmonic * np.array(targets_hz)
@@ -127,16 +141,16 @@ def spectra(
 
 def decoding(blocks: Sequence[Row], targets: int) -> Figure | None:
     """Accuracy and ITR of the live decisions in each block."""
-    blocks = [block for block in blocks if block["accuracy"] is not None]
+    blocks = [block for block in blocks if block["accuracy"] is not None and not block["discarded"]]
     if not blocks:
         return None
-    figure = sheet(WIDE_IN, 2.4)
-    accuracy, itr = figure.subplots(1, 2)
+    figure = sheet(3.4)
+    accuracy, itr = figure.subplots(2, sharex=True)
     for axes, column in ((accuracy, "accuracy"), (itr, "itr_bits_per_min")):
         for kind, (label, colour, marker) in _KINDS.items():
             if own := [(b["block"], b[column]) for b in blocks if (b["arm"] or b["phase"]) == kind]:
                 axes.plot(*np.transpose(own), marker, c=colour, ms=4, label=label, clip_on=False)
-        count_along(axes, "Block")
+    count_along(itr, "Block")
     accuracy.axhline(1 / targets, color=GREY, lw=0.8, ls=":")
     accuracy.set(ylabel="Accuracy", ylim=(0, 1.04))
     accuracy.yaxis.set_major_formatter(PercentFormatter(1))
@@ -153,7 +167,7 @@ def rest_state(rests: Sequence[Row], threshold: float | None) -> Figure | None:
     if not rests:
         return None
     labels = list(dict.fromkeys(label for rest in rests for label in rest["probabilities"]))
-    figure, numbers = sheet(WIDE_IN, 3.8 if labels else 2.2), np.arange(1, len(rests) + 1)
+    figure, numbers = sheet(3.8 if labels else 2.2), np.arange(1, len(rests) + 1)
     index, *others = figure.subplots(1 + bool(labels), sharex=True, squeeze=False).flat
     values = np.array([rest["index"] for rest in rests])
     index.plot(numbers, values, "o-", color=BLUE, ms=4, lw=1, label="Rest")
@@ -167,7 +181,7 @@ def rest_state(rests: Sequence[Row], threshold: float | None) -> Figure | None:
         chances = ([rest["probabilities"].get(label, np.nan) for rest in rests] for label in labels)
         lines = [axes.plot(numbers, own, "o-", ms=3, lw=1)[0] for own in chances]
         axes.set(ylabel="Probability", ylim=(-0.04, 1.04))
-        axes.legend(lines, [brief(label) for label in labels], loc=(1.01, 0))
+        axes.legend(lines, [brief(label) for label in labels], loc=(0, 1.02), ncols=2)
     count_along((others or [index])[0], "Rest")
     legend_above(figure, index)
     return figure

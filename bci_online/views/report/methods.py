@@ -1,10 +1,13 @@
 """A methods paragraph that says what one session really did."""
 
-from bci_online.session.events import Block, Part, Proposal
+from collections.abc import Iterator
+
+from bci_online.decoding.objectives import GAZE_SHIFT_S
+from bci_online.results.decisions import Readiness
+from bci_online.results.outcome import Outcome
+from bci_online.results.quality import counting, logged_seed, rests_s, scored_labels
+from bci_online.session.events import Answer, Trial
 from bci_online.session.folder import Session
-from bci_online.session.scores import GAZE_SHIFT_S
-from bci_online.session.study import Study
-from bci_online.views.report.quality import scored_labels
 from calibration import Choice, Continuous
 from calibration.space import Factor
 
@@ -26,7 +29,8 @@ _METHODS = {
     "random": "random search",
 }
 _OBJECTIVES = {
-    "whitened": "the whitened response at the cued frequency",
+    "whitened": "the whitened response: the power at the cued target's frequency and its harmonics "
+    "over that of the background, after whitening the EEG in time and space",
     "ersp": "the event-related spectral perturbation, ERSP = (P₊ − P₋) / P₋, where P₊ and P₋ are "
     "the power at the cued frequency and its second harmonic during flicker and baseline on "
     "{channels}",
@@ -44,66 +48,111 @@ _DECODERS = {
 
 
 def methods(session: Session) -> str:
-    """Empty for a session that never started its rig."""
-    if not session.all(Part):
+    """Each sentence needs entries in the log. Empty for a session that never started its rig."""
+    if not (session.parts or session.course.trials):
         return ""
-    versions = dict.fromkeys(
-        ", ".join(f"{name} {version}" for name, version in part.versions.items())
-        for part in session.all(Part)
+    sections = _recording, _flicker, _trials, _search, _confirmation, _decoding, _software
+    return " ".join(sentence for section in sections for sentence in section(session))
+
+
+def _recording(session: Session) -> Iterator[str]:
+    if session.virtual:
+        yield "The participant and the EEG were simulated."
+    for signal in (part.signal for part in session.parts[:1]):
+        yield (
+            f"EEG was recorded from {counting(len(signal.eeg), 'channel')} at {signal.rate_hz:g} "
+            f"Hz, with mains at {session.study.amplifier.mains_hz} Hz."
+        )
+    for rest in session.course.rests:
+        if rest.purpose == "background" and not rest.fault:
+            seconds = rest.rested.end_s - rest.rested.start_s
+            yield f"The session began with {seconds:.0f} s of resting EEG."
+            break
+
+
+def _flicker(session: Session) -> Iterator[str]:
+    if not any(answer.shown.flicker_s for answer in session.all(Answer)):
+        yield "No flicker was logged."
+        return
+    study, waves = session.study, "sine waves"
+    if study.targets.waveform == "square":
+        formats = [part.format for part in session.parts] or [session.opened.format]
+        kinds = dict.fromkeys("plain" if format == 1 else "band-limited" for format in formats)
+        waves = f"{' and later '.join(kinds)} square waves"
+    screens = (
+        f", on a {d.width_cm:.4g} × {d.height_cm:.4g} cm screen at {d.refresh_hz:.4g} Hz (gamma "
+        f"{d.gamma:g}) seen from {d.distance_cm:g} cm"
+        for d in (part.display for part in session.parts)
     )
-    return " ".join(
-        [
-            *["The participant and the EEG were simulated."] * session.virtual,
-            _rig(session),
-            _search(session),
-            _decoding(session.study),
-            f"Software: {'; after resuming, '.join(versions)}.",
-            f"The session's seed was {session.opened.seed}, from the study's {session.study.seed}.",
-        ]
+    yield (
+        f"{len(study.offsets_hz)} targets flickered as {waves}, each at its own frequency and a "
+        f"quarter of a cycle from the last{next(screens, '')}."
     )
 
 
-def _rig(session: Session) -> str:
-    study, part = session.study, session.all(Part)[0]
-    protocol, display, allowed = study.protocol, part.display, study.protocol.max_dropped_frames
-    return (
-        f"{study.targets.count} targets flickered as {study.targets.waveform} waves, each at its "
-        f"own frequency and a quarter of a cycle from the last, on a {display.width_cm:.4g} × "
-        f"{display.height_cm:.4g} cm screen at {display.refresh_hz:.4g} Hz (gamma "
-        f"{display.gamma:g}) seen from {display.distance_cm:g} cm. EEG was recorded from "
-        f"{len(part.signal.eeg)} channels at {part.signal.rate_hz:g} Hz, with mains at "
-        f"{study.amplifier.mains_hz} Hz. After {protocol.background_s:g} s of resting EEG, each "
-        f"block had {protocol.trials} trials of a {protocol.cue_s:g} s cue, a "
-        f"{protocol.baseline_s:g} s still baseline and {protocol.flicker_s:g} s of flicker, with "
-        f"at least {protocol.rest_s:g} s of rest between blocks. Trials with gaps, artefacts or "
-        f"{f'more than {allowed}' if allowed else 'any'} dropped frames were shown again, up to "
-        f"{protocol.max_repeats} in a block."
+def _trials(session: Session) -> Iterator[str]:
+    protocol, trials = session.study.protocol, session.all(Trial)
+    if not any(trial.shown.flicker_s for trial in trials):
+        return
+    baseline = f", a {protocol.baseline_s:g} s still baseline" * bool(protocol.baseline_s)
+    yield (
+        f"A trial was a {protocol.cue_s:g} s cue{baseline} and {protocol.flicker_s:g} s of "
+        f"flicker. The session had {counting(len(trials), 'such trial')}."
     )
+    if rests := rests_s(session):
+        span = " to ".join(dict.fromkeys(f"{seconds:.0f}" for seconds in (min(rests), max(rests))))
+        yield f"Between them came {counting(len(rests), 'rest')} of {span} s."
+    if flags := dict.fromkeys(flag for trial in trials for flag in trial.flags):
+        flagged, unusable = sum(bool(t.flags) for t in trials), sum(not t.usable for t in trials)
+        yield f"Of the trials, {flagged} had a flag ({', '.join(flags)}) and {unusable} no score."
 
 
-def _search(session: Session) -> str:
-    study, blocks, proposal = session.study, session.all(Block), session.last(Proposal)
-    table, earlier = study.search, len(session.opened.earlier)
+def _search(session: Session) -> Iterator[str]:
+    study, course = session.study, session.course
+    table, blocks = study.search, course.phase("search")
+    if not (scored := [block for block in blocks if block.score is not None]):
+        return
+    size = f"{counting(len(blocks), 'block')} of {counting(study.protocol.trials, 'trial')}"
+    factors = ", ".join(map(_factor, study.factors.space.factors))
+    if len({frozenset(block.interface.items()) for block in blocks}) == 1:
+        yield f"One interface was shown for {size}."
+    else:
+        earlier, stop = len(session.opened.earlier), course.proposals and course.proposals[-1].stop
+        prior = f", starting from {counting(earlier, 'earlier participant')}," * bool(earlier)
+        ending = f" (it ended because {stop})" if stop else " so far" * (not session.finished)
+        yield f"The interface was searched by {_METHODS[table.method]}{prior} for {size}{ending}."
+    yield f"The factors were {factors}; colour is the sRGB grey level of equal luminance."
     objective = _OBJECTIVES[table.objective].format(
-        channels=", ".join(scored_labels(session)), window_s=table.score_window_s
+        channels=scored_labels(session), window_s=table.score_window_s
     )
-    text = (
-        f"The interface was searched by {_METHODS[table.method]}"
-        f"{f', starting from {earlier} earlier participants,' if earlier else ''} for "
-        f"{sum(block.phase == 'search' for block in blocks)} blocks"
-        f"{f' (it ended because {proposal.stop})' if proposal and proposal.stop else ' so far'}. "
-        f"The factors were {', '.join(map(_factor, study.factors.space.factors))}; colour is the "
-        f"sRGB grey level of equal luminance. A block's score was {objective}, with a jackknife "
-        "standard error."
-    )
-    if table.comfort_floor:
-        text += f" The recommendation needed a likely comfort above {table.comfort_floor:g} of 7."
-    if confirming := sum(block.phase == "confirmation" for block in blocks):
-        text += (
-            f" The recommended and the starting interface were then compared on {confirming} "
+    error = ", with a jackknife standard error" * any(block.standard_error for block in scored)
+    yield f"A block's score was {objective}{error}."
+    if course.discarded:
+        yield f"The operator discarded {counting(len(course.discarded), 'block')}."
+    if course.vetoes:
+        yield f"The operator vetoed {counting(len(course.vetoes), 'interface')}."
+    if table.comfort_floor and course.comfort and Outcome.of(course).recommended:
+        yield (
+            f"The recommendation needed a likely comfort above {table.comfort_floor:g} of 7, "
+            f"judged from {counting(len(course.comfort), 'rating')}."
+        )
+
+
+def _confirmation(session: Session) -> Iterator[str]:
+    course = session.course
+    verdict, blocks = course.confirmation, course.phase("confirmation")
+    if verdict and verdict.response_p is not None:
+        yield "A randomisation test over the cues judged whether the cued target drew a response."
+    if verdict and verdict.gain:
+        tested = "gentlest" if session.study.search.choose == "gentlest" else "best"
+        yield (
+            f"The search's {tested} and the starting interface were compared on {len(blocks)} "
             "fresh blocks in randomised, counterbalanced order, with a 90% t interval."
         )
-    return text
+        if verdict.weighed_gain and verdict.response == "shown":
+            yield "The choice between them weighed that gain with the search's own estimate."
+    elif blocks:
+        yield f"After the search came {counting(len(blocks), 'fresh block')}, with no logged gain."
 
 
 def _factor(factor: Factor) -> str:
@@ -116,13 +165,33 @@ def _factor(factor: Factor) -> str:
     return f"{name} ({factor.low:g}–{factor.high:g}{unit}{prior})"
 
 
-def _decoding(study: Study) -> str:
-    table = study.decoder
+def _decoding(session: Session) -> Iterator[str]:
+    table, readiness = session.study.decoder, Readiness.of(session)
+    if all(answer.decision is None for answer in session.all(Answer)):
+        return
     window = (
         "as much EEG as it needed" if table.dynamic_stopping else f"{table.window_s:g} s of EEG"
     )
-    return (
-        f"Every trial was decoded live by {_DECODERS[table.name]}, from {window} starting "
-        f"{table.start_s:g} s after the onset. Information transfer rates are Wolpaw's, and in "
-        f"blocks count {GAZE_SHIFT_S:g} s for each shift of gaze."
+    yield (
+        f"Trials were decoded live by {_DECODERS[table.name]}, from {window} starting "
+        f"{table.start_s:g} s after the onset. Information transfer rates are Wolpaw's, and for "
+        f"cued trials count {GAZE_SHIFT_S:g} s for each shift of gaze."
     )
+    if readiness and readiness.own.accuracy:
+        trials = f"{counting(readiness.own.trials, 'trial')} of the chosen interface"
+        yield (
+            f"The decoder's accuracy was cross-validated on {trials}."
+            if readiness.cross_validated
+            else f"The decoder's accuracy is that of its live decisions on {trials}, each made "
+            "before it learnt from that trial."
+        )
+
+
+def _software(session: Session) -> Iterator[str]:
+    if versions := dict.fromkeys(
+        ", ".join(f"{name} {version}" for name, version in part.versions.items())
+        for part in session.parts
+    ):
+        yield f"Software: {'; after resuming, '.join(versions)}."
+    if (seed := logged_seed(session)) is not None:
+        yield f"The session's seed was {seed}, from the study's {session.study.seed}."

@@ -11,6 +11,7 @@ import jinja2
 import matplotlib.style
 from matplotlib.figure import Figure
 
+from bci_online.results.quality import blocks_text, counting
 from bci_online.views import words
 from calibration.plots import GREY
 
@@ -58,6 +59,8 @@ def render(template: str, *, virtual: bool, **values: Any) -> str:
         estimate=lambda value, form="+.2f": words.estimate_text(value, form).replace("-", "−"),
         percent=words.percent_text,
         number=_number,
+        counting=counting,
+        blocks=blocks_text,
     )
     page = environment.get_template(template)
     return page.render(virtual=words.VIRTUAL if virtual else "", **values)

@@ -14,33 +14,32 @@ from matplotlib.tri import Triangulation
 
 from bci_online.arrays import FloatArray
 from bci_online.features.electrodes import scalp_positions
-from bci_online.views.report.figures import WIDE_IN, brief, sheet
+from bci_online.views.report.figures import brief, sheet
 from calibration.plots import BLUE
 
 MOST_BARS = 16
 _LONGEST_EDGE = 0.75  # in head radii: nothing is filled in between electrodes further apart
 
 
-def scalp(ersp: Mapping[str, float | None]) -> Figure | None:
+def scalp(response: Mapping[str, float | None], measure: str) -> Figure | None:
     """The strongest electrodes as bars, beside a map of those whose positions are known."""
-    labels, values = list(ersp), np.array(list(ersp.values()), float)
+    labels, values = list(response), np.array(list(response.values()), float)
     measured = np.flatnonzero(np.isfinite(values))
     if not len(measured):
         return None
     positions = scalp_positions(labels)
     placed = np.flatnonzero(np.isfinite(positions[:, 0] + values))
-    figure = sheet(WIDE_IN, 2.7)
+    figure = sheet(2.6)
     *maps, bars = figure.subplots(1, 1 + bool(len(placed)), squeeze=False).flat
     strongest = measured[np.argsort(-values[measured])[:MOST_BARS]]
-    bars.bar(range(len(strongest)), values[strongest], color=BLUE, width=0.7)
-    names = [brief(labels[index], 10) for index in strongest]
-    bars.set_xticks(range(len(names)), names, rotation=90 * (len("".join(names)) > 32))
-    bars.set_ylabel("ERSP")
+    bars.barh(range(len(strongest)), values[strongest], color=BLUE, height=0.7)
+    bars.set_yticks(range(len(strongest)), [brief(labels[index], 10) for index in strongest])
+    bars.set(xlabel=measure, ylim=(len(strongest) - 0.4, -0.6))
     for axes in maps:
         scale = Normalize(min(0, values[placed].min()), max(1, values[placed].max()))
         colours = ScalarMappable(scale, "viridis")
         _head(axes, positions[placed], values[placed], colours)
-        figure.colorbar(colours, ax=axes, shrink=0.8, label="ERSP", location="left")
+        figure.colorbar(colours, ax=axes, shrink=0.8, label=measure, location="bottom")
     return figure
 
 
