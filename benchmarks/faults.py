@@ -17,9 +17,9 @@ import numpy as np
 import psutil
 import pyxdf
 
-from bci_online.session import runner
 from bci_online.session.events import Block, Part
 from bci_online.session.folder import LOG, load_session
+from bci_online.session.replay import recompute
 from bci_online.session.rigs.recorded import part_chunks
 from bci_online.streams.network import confine_to_this_machine, local_clock
 from benchmarks.lab import Process, live_run, logged, running, virtual_screen, wait_for, write_study
@@ -51,7 +51,7 @@ def survive(folder: Path, kills: int, *, seed: int = 0, blocks: int = 2) -> Tall
         tally.finished += loaded.finished
         tally.blocks += len(loaded.all(Block))
         tally.entries_lost += sum(not (session / LOG).read_bytes().startswith(log) for log in logs)
-        tally.mismatches += len(runner.replay(loaded).differences)
+        tally.mismatches += len(recompute(loaded).differences)
         for part in loaded.all(Part):
             pyxdf.load_xdf(session / part.file, dejitter_timestamps=False, verbose=False)
     return tally

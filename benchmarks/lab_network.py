@@ -12,9 +12,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from bci_online.session import runner
 from bci_online.session.events import Block, Note, Trial
 from bci_online.session.folder import Session, load_session
+from bci_online.session.replay import recompute
 from benchmarks.lab import live_run, logged, running, virtual_screen, wait_for, write_study
 
 
@@ -69,4 +69,4 @@ if __name__ == "__main__":
         print("Notes:", [(note.kind, round(note.time_s, 1)) for note in done.all(Note)])
         print("Flagged trials:", [(t.flags, t.shown.cut) for t in done.all(Trial) if t.flags])
         print("Accuracy per block:", [block.accuracy for block in done.all(Block)])
-        print("Mismatches on replay:", len(runner.replay(done).differences))
+        print("Mismatches on replay:", len(recompute(done).differences))

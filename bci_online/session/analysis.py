@@ -26,6 +26,7 @@ _JUDGED_S = 8.0  # of a rest, from its end
 _SLACK_S = 7.0  # of EEG that may come in after a trial and before it is measured
 RESPONSE_FROM_S, RESPONSE_LAG_S = 0.2, 0.15  # the whitened response's window about the flicker
 _SIGNAL_S = 2.5  # of EEG that says whether the signal is usable
+_MOST_GROWTH = 4.0  # of a channel's usual spread over its least, however long a noise goes on
 _SUSPECT_S = 30.0  # before a fault is found, the EEG may have had it for this long
 
 
@@ -61,7 +62,7 @@ class Analysis:
         trial_s = protocol.baseline_s + protocol.flicker_s + protocol.feedback_s
         self._ring = RingBuffer(len(info.labels), info.rate_hz, max(trial_s, _JUDGED_S) + _SLACK_S)
         self._state = RestState(info, model=state_model, mains_hz=self._mains_hz)
-        self._usual_spread = np.full(len(self._eeg), np.nan)
+        self._usual_spread = self._least_spread = np.full(len(self._eeg), np.nan)
         name = study.amplifier.photodiode
         self._photodiode = None if name is None else column_of(info, name)
 
@@ -155,9 +156,9 @@ class Analysis:
         spread = np.median(quality.spreads(eeg, self._rate_hz), axis=0)
         spread[[not electrode.works for electrode in judged]] = np.nan
         # People move in rests, so a larger spread is believed only a little at a time.
-        self._usual_spread = np.where(
-            np.isnan(spread), self._usual_spread, np.fmin(spread, 2 * self._usual_spread)
-        )
+        most = np.fmin(2 * self._usual_spread, _MOST_GROWTH * self._least_spread)
+        self._usual_spread = np.where(np.isnan(spread), self._usual_spread, np.fmin(spread, most))
+        self._least_spread = np.fmin(self._least_spread, spread)
 
     def _spoilt(self, eeg: FloatArray) -> BoolArray | None:
         """The channels that are unusable in some EEG, or None if most of the scored ones are."""

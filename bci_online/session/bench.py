@@ -199,7 +199,7 @@ class Bench:
             return None
         over = bool(course.proposals and course.proposals[-1].stop)
         searching = 0 if over else max(0, pace.search_blocks - len(course.phase("search")))
-        closing = sum(pace.calibration_blocks) if course.confirmation else pace.closing_trials
+        closing = sum(pace.calibration_blocks()) if course.confirmation else pace.closing_trials
         done = course.phase("calibration" if course.confirmation else "confirmation")
         closing -= sum(len(course.trials.get(block.block, ())) for block in done)
         blocks = searching + -(-max(0, closing) // pace.trials)
@@ -211,7 +211,7 @@ class Bench:
         """The next cues of a phase or arm: all the targets in a random order, again and again."""
         course, targets = self.course, len(self.study.offsets_hz)
         before = (b for b in course.blocks.values() if (b.phase, b.arm) == (phase, arm))
-        first = sum(trials[0].planned for b in before if (trials := course.trials.get(b.block)))
+        first = course.planned_trials(before)
         key = [self.seed, 2, _PHASES.index(phase), arm == "start"]
         return [
             int(np.random.default_rng([*key, k // targets]).permutation(targets)[k % targets])

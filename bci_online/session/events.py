@@ -20,7 +20,7 @@ Arm = Literal["start", "recommended"]
 Response = Literal["shown", "unclear", "none", "leak"]
 Purpose = Literal["instructions", "background", "rest", "longer", "signal"]
 Flag = Literal["cut", "dropped frames", "gap", "artefact"]
-Cut = Literal["escape", "stop", "pause", "silence", "limit"]
+Cut = Literal["escape", "stop", "pause", "silence", "limit", "veto", "signal"]
 
 
 class Value(BaseModel):

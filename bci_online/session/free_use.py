@@ -8,7 +8,7 @@ from functools import partial
 from bci_online.features.rates import itr_bits_per_min
 from bci_online.session import keyboard
 from bci_online.session.bench import Bench
-from bci_online.session.events import Entry, Selection, Use
+from bci_online.session.events import Entry, Part, Selection, Use
 from bci_online.session.study import Study
 from bci_online.session.watch import HEADER_LENGTH
 from stimuli import Trial
@@ -32,6 +32,7 @@ def use_freely(bench: Bench, use: Use) -> None:
             bench.rest()
             block, stretch_s = block + 1, 0.0
             continue
+        bench.check_signal()
         bench.observer.status(f'Copying "{goal}"' if goal else "Free use")
         bench.observer.outlook(None, None)
         bench.offer(block=block)
@@ -45,8 +46,6 @@ def use_freely(bench: Bench, use: Use) -> None:
             keys, made = keyboard.after(use, keys, selection.decision), made + 1
         if selection.shown.cut == "limit":
             break
-        if not selection.shown.cut:
-            bench.check_signal()
 
 
 def order_of(
@@ -78,12 +77,14 @@ class UseSummary:
 def summarise_uses(events: Sequence[Entry]) -> list[UseSummary]:
     """A summary of each spell of free use in a log."""
     spells: list[tuple[Use, list[Selection]]] = []
+    own: list[Selection] = []
     for event in events:
         if isinstance(event, Use):
-            spells.append((event, []))
+            spells.append((event, own := []))
+        elif isinstance(event, Part):
+            own = []  # selections whose first entry is damaged belong to no earlier spell
         elif isinstance(event, Selection):
-            for _, own in spells[-1:]:
-                own.append(event)
+            own.append(event)
     return [_summary(use, selections) for use, selections in spells]
 
 

@@ -103,8 +103,9 @@ def next_cue(use: Use, keys: Sequence[int]) -> int | None:
 
 def keys_of(text: str, labels: list[str], speller: bool) -> list[int]:
     """The keys that copy a text: on a speller its letters, and otherwise its words."""
-    known = [label.casefold() for label in labels]
-    keys = "|".join(map(re.escape, sorted(labels, key=len, reverse=True)))
+    typed = [label.replace(" ", SPACE) if speller else label for label in labels]
+    known = [label.casefold() for label in typed]
+    keys = "|".join(map(re.escape, sorted(typed, key=len, reverse=True)))
     try:
         words = (
             re.findall(f"(?is){keys}|.", text.replace(" ", SPACE)) if speller else shlex.split(text)

@@ -71,17 +71,16 @@ class Pace:
         least, most = (-(-n // self.trials) for n in (_LEAST_CONFIRMING, _MOST_CONFIRMING))
         return range(max(least, _LEAST_PAIRS), max(most, _MOST_PAIRS) + 1)
 
-    @property
-    def calibration_blocks(self) -> list[int]:
-        """The trials in each block of the longest calibration."""
+    def calibration_blocks(self, shown: int = 0) -> list[int]:
+        """The trials in each block of the longest calibration, after so many have been shown."""
         total = _MOST_CALIBRATING if self.calibration_trials is None else self.calibration_trials
         size = max(self.trials, _CALIBRATING_AT_ONCE)
-        return [min(size, total - done) for done in range(0, total, size)]
+        return [min(size, total - done) for done in range(shown, total, size)]
 
     @property
     def closing_trials(self) -> int:
         """The most trials of the confirmation and the calibration."""
-        return 2 * self.pairs[-1] * self.trials + sum(self.calibration_blocks)
+        return 2 * self.pairs[-1] * self.trials + sum(self.calibration_blocks())
 
     @property
     def most_trials(self) -> int:

@@ -1,5 +1,6 @@
 """The closed loop: search, confirm, calibrate. It goes on from wherever the log stands."""
 
+from bci_online.errors import UserError
 from bci_online.session import verdicts
 from bci_online.session.bench import Bench
 from bci_online.session.events import Confirmation, Point, Proposal
@@ -37,8 +38,14 @@ def _agree_on_next(bench: Bench) -> Proposal:
     """Propose, and in a rest again whenever the operator vetoes, rates or repeats."""
     course, resting = bench.course, bench.rest_is_due(bench.pace.trials)
     while True:
-        if not (proposal := course.unanswered):
-            proposal = bench.commit(bench.search.propose(resting=resting, must_stop=_spent(bench)))
+        if not (proposal := course.unanswered) or not bench.search.may_show(proposal.interface):
+            proposal = bench.search.propose(resting=resting, must_stop=_spent(bench))
+            if proposal.interface in course.vetoes:
+                raise UserError(
+                    "Every interface that the study allows has been vetoed. Start a new session "
+                    "with wider ranges."
+                )
+            bench.commit(proposal)
         if not (resting or proposal.stop):
             return proposal
         about_last: tuple[Action, ...] = ("repeat", "comfort") if course.blocks else ()
@@ -53,7 +60,7 @@ def _spent(bench: Bench) -> str | None:
     table, pace, course = bench.study.search, bench.pace, bench.course
     if table.blocks and len(course.phase("search")) >= table.blocks:
         return f"the budget of {table.blocks} blocks is spent"
-    if table.minutes and course.phase("search"):
+    if table.minutes and course.phase("search") and not course.owed:
         needed_s = pace.duration_s(1, course.unrested or 0)
         if bench.search_s() + needed_s > 60 * table.minutes + 1e-6:
             return f"the budget of {table.minutes:g} minutes is spent"
@@ -82,7 +89,7 @@ def _confirm(bench: Bench, proposal: Proposal) -> Confirmation:
 def _calibrate(bench: Bench, chosen: Point | None) -> None:
     """Cued trials on the chosen interface, until the decoder's accuracy is known well enough."""
     study, course = bench.study, bench.course
-    for trials in bench.pace.calibration_blocks[len(course.phase("calibration")) :]:
+    for trials in bench.pace.calibration_blocks(course.planned_trials(course.phase("calibration"))):
         settled = verdicts.calibration(study, course, chosen)[1]
         if chosen is None or (settled and study.protocol.calibration_trials is None):
             break

@@ -82,7 +82,7 @@ def recompute(
                 found.computed.append(computed)
                 if fields := tuple(name for name in was if not _close(was[name], now[name])):
                     cause: Cause = "mismatch"
-                    if retrace.missing or _lines_lost(session):
+                    if retrace.missing or session.lost_lines:
                         cause = "damage"
                     elif _written_by_another(part) and (judged or "ersp" not in fields):
                         cause = "version"
@@ -165,10 +165,6 @@ def replay(
             for d in mismatches[:_LISTED]
         ],
     }
-
-
-def _lines_lost(session: Session) -> bool:
-    return any("left out" in damage for damage in session.damage)
 
 
 def _written_by_another(part: Part) -> bool:

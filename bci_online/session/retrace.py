@@ -81,7 +81,7 @@ class Retrace:
         return None
 
     def _begin(self, part: Part) -> None:
-        self._rig = None
+        self._rig = self._use = None
         if part.saved_decoder:
             first = self._session.parts[0]
             try:

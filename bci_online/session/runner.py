@@ -1,9 +1,10 @@
 """Running the loop on a session folder: from its start, after a crash, or for free use."""
 
 import contextlib
-from collections import deque
+import itertools
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
@@ -14,7 +15,7 @@ from threadpoolctl import threadpool_limits
 from bci_online.errors import UserError
 from bci_online.session import keyboard
 from bci_online.session.bench import Bench
-from bci_online.session.events import Check, Closed, Entry, Part, Point, Use, facts
+from bci_online.session.events import Calibration, Check, Closed, Entry, Part, Point, Use, facts
 from bci_online.session.folder import DECODER, EventLog, Session, load_session
 from bci_online.session.free_use import use_freely
 from bci_online.session.log.course import Course
@@ -94,7 +95,7 @@ def run(
 ) -> str | None:
     """Go on from where the log ends, with this equipment. Returns why, if it was stopped."""
     session, observer = load_session(folder), operator.observer
-    study, course = session.study, Course(session.events)
+    study, course, finished = session.study, Course(session.events), session.finished
     if session.parts:
         _check_unchanged(session.parts[0], equipment)
     observer.begin(study)
@@ -107,19 +108,20 @@ def run(
         observer.event(event)
 
     with contextlib.ExitStack() as stack, threadpool_limits(1):
-        steps, saved, missing = _taught(session, equipment)
-        wiring = Wiring(study, steps.analysis.push, record, **vars(operator))
-        steps.rig = rig = _begin_part(stack, session, equipment, wiring, saved_decoder=saved)
-        steps.observer, steps.band_limited, reason = observer, True, "Finished"
+        steps, missing = _taught(session, equipment)
+        # Entered first, so that no flicker goes on while its last thoughts are waited for.
         search = stack.enter_context(Search(study, steps.display, session.opened, course))
-        bench = Bench(steps, search, course, session.opened.seed, record, operator.controls)
+        wiring = Wiring(study, steps.analysis.push, record, **vars(operator))
+        steps.rig = rig = _begin_part(stack, session, equipment, wiring)
+        steps.observer, steps.band_limited, reason = observer, True, "Finished"
+        seed, controls = session.opened.seed, operator.controls
+        bench = Bench(steps, search, course, seed, record, controls, rig.obey)
         try:
             for text in missing:
                 bench.tell("missing", f"{text} The decoder has learnt from what is left.")
-            if not session.finished:
+            if not finished:
                 conduct(bench)
-            if not (folder / DECODER).exists():
-                steps.analysis.decoder.save(folder / DECODER)
+                _save_decoder(steps, folder)
             if use and course.chosen:
                 use_freely(bench, use.plan(study, steps.display, course.chosen))
             rig.finish(study.text.finished)
@@ -133,28 +135,41 @@ def run(
     return None
 
 
-def _taught(session: Session, equipment: Equipment) -> tuple[Steps, bool, list[str]]:
-    """Steps that know what the session has learnt, whether from its saved decoder, and what is
-    missing. Without that file the recorded EEG is gone through again."""
+def _taught(session: Session, equipment: Equipment) -> tuple[Steps, list[str]]:
+    """Steps that know what the session has learnt, and what is missing of its EEG.
+
+    A finished session starts from its saved decoder, which is first made again if it is lost.
+    """
     first = next(iter(session.parts), None)
     rig = (first.signal, first.display) if first else (equipment.info, equipment.display)
+    fresh = partial(fresh_steps, session, session.study, *rig)
     if session.finished:
         with contextlib.suppress(UserError):
-            return fresh_steps(session, session.study, *rig, saved_decoder=True), True, []
-    if not first:
-        return fresh_steps(session, session.study, *rig, saved_decoder=False), False, []
-    retrace = Retrace(session, session.study)
-    deque(retrace, maxlen=0)
-    return retrace.steps, False, retrace.missing
+            return fresh(saved_decoder=True), []
+    if first:
+        retrace = Retrace(session, session.study)
+        for event, _ in retrace:
+            if isinstance(event, Calibration | Use):
+                break
+        steps, missing = retrace.steps, retrace.missing
+    else:
+        steps, missing = fresh(saved_decoder=False), []
+    if session.finished:
+        _save_decoder(steps, session.folder)
+        steps = fresh(saved_decoder=True)
+    return steps, missing
+
+
+def _save_decoder(steps: Steps, folder: Path) -> None:
+    """Any file in its place is damaged or out of date, and is kept under another name."""
+    if (path := folder / DECODER).exists():
+        names = (path.with_stem(f"{path.stem}-replaced-{n}") for n in itertools.count(1))
+        path.rename(next(name for name in names if not name.exists()))
+    steps.analysis.decoder.save(path)
 
 
 def _begin_part(
-    stack: contextlib.ExitStack,
-    session: Session,
-    equipment: Equipment,
-    wiring: Wiring,
-    *,
-    saved_decoder: bool,
+    stack: contextlib.ExitStack, session: Session, equipment: Equipment, wiring: Wiring
 ) -> PresentRig:
     """Start a new XDF file, on a clock that carries on from the last part's."""
     names = (f"streams-{number}.xdf" for number in range(len(session.parts) + 1, 100_000))
@@ -168,7 +183,7 @@ def _begin_part(
             start_s = done.end_s + max(10.0, (datetime.now(UTC) - event.at).total_seconds())
     part = Part(
         file=name,
-        saved_decoder=saved_decoder,
+        saved_decoder=session.finished,
         shift_s=start_s - devices.now_s(),
         signal=equipment.info,
         display=equipment.display,

@@ -118,6 +118,10 @@ class Search:
         repeat = logged.model_dump(include={"interface", "stop", "repeats"})
         return proposal if logged.repeats is None else proposal.model_copy(update=repeat)
 
+    def may_show(self, interface: Point) -> bool:
+        """Whether a logged interface is free of any veto, and within today's limits."""
+        return interface not in self._course.vetoes and self._allowed(interface)
+
     def can_veto(self, interface: Point) -> bool:
         """Whether an interface would be left after this one's veto."""
         return self._maker([])().can_veto(interface)

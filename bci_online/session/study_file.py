@@ -42,8 +42,19 @@ class StudyFile:
 
     @classmethod
     def load(cls, path: Path, *, resuming: bool = False) -> "StudyFile":
-        """Read and check a study file. A session that is resumed has its objective already."""
-        study = load_toml(path, Study)
+        """Read and check a study file.
+
+        A session that is resumed has its objective already, and may be of format 1, whose defaults
+        allowed files that today's do not.
+        """
+        try:
+            study = load_toml(path, Study)
+        except UserError:
+            if not resuming:
+                raise
+            from bci_online.session.log import format_1
+
+            study = load_toml(path, Study, format_1.with_defaults)
         search = study.search
         if search.target_score and "objective" not in search.model_fields_set and not resuming:
             raise UserError(

@@ -70,6 +70,9 @@ class Watch:
             self._observer.evidence(self.flicker.frequencies_hz, self.decision.probabilities)
         return self.decision is not None
 
+    def signal_is_lost(self) -> bool:
+        return self._analysis.signal_fault() is not None
+
     def message(self) -> Mapping[str, Any] | None:
         if self.decision is None or (target := self.target) is None:
             return None

@@ -1,6 +1,6 @@
 """Self-paced commands: on the kalunga recordings, and a simulated 40-key speller."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import Any
 
@@ -10,12 +10,12 @@ from bci_online.decoding.cues import flicker_of
 from bci_online.decoding.offline import Task
 from bci_online.decoding.online import Decision, OnlineDecoder
 from bci_online.session import watch
-from bci_online.simulation.person import VirtualPerson
+from bci_online.simulation.person import Traits, VirtualPerson
 from bci_online.streams.signal import Chunk
 from benchmarks.decoder.protocols import Fold, recording
-from stimuli import Scene
+from stimuli import Scene, Trial
 from stimuli.interface import Arrangement, Interface
-from stimuli.orders import Report
+from stimuli.orders import phase_marker
 
 _TIMEOUT_S = 15.0
 
@@ -85,8 +85,8 @@ def kalunga(fold: Fold, per_target: int | None) -> Tally:
 class Chair:
     """A virtual participant in front of a decoder, on a virtual clock."""
 
-    def __init__(self, seed: int, **amplifier: Any) -> None:
-        self.person = VirtualPerson(seed, **amplifier)
+    def __init__(self, seed: int, **person: Any) -> None:
+        self.person = VirtualPerson(seed, **person)
         self.decoder = OnlineDecoder(self.person.info, mains_hz=50.0)
         self._count = 0
         self.advance(30)
@@ -110,10 +110,7 @@ class Chair:
 
     def show(self, scene: Scene, cue: int | None, seconds: float) -> float:
         """Start flicker, at which the person looks if there is a cue. Returns its onset."""
-        marker: dict[str, Any] = {"event": "flicker", "labels": [], "cue": cue, "block": 0}
-        marker["planned_s"] = seconds
-        marker |= {"frequencies_hz": scene.frequencies_hz, "phases_deg": scene.phases_deg}
-        self.person.see(Report(self.now_s, marker | {"interface": asdict(scene.interface)}))
+        self.person.see(self.now_s, phase_marker("flicker", Trial(scene, cue, 0, 0, seconds), 60.0))
         return self.now_s
 
     def calibrate(self, scene: Scene, trials: int, seconds: float = 4.0) -> None:
@@ -130,14 +127,16 @@ class Chair:
         paced = self.decoder.self_paced(onset_s, watch.flicker_of(scene, 60.0), _TIMEOUT_S)
         while not (command := paced.poll()):
             self.advance(0.25)
-        self.person.see(Report(self.now_s, {"event": "end"}))
+        self.person.see(self.now_s, {"event": "end"})
         self.advance(1.0)
         return command
 
 
-def speller(seed: int, trials: int = 24, selections: int = 30, timeouts: int = 4) -> Tally:
+def speller(
+    seed: int, trials: int = 24, selections: int = 30, timeouts: int = 4, strength: float = 1.0
+) -> Tally:
     """Calibrate on four targets at the person's best frequency; spell on 40, then look away."""
-    chair, tally = Chair(seed), Tally()
+    chair, tally = Chair(seed, traits=Traits(strength)), Tally()
     hz, colour, *_ = chair.person.surface.optimum
     chosen = Interface(float(hz), float(colour), 5.0, 5.0)
     chair.calibrate(Scene(chosen), trials)

@@ -58,6 +58,6 @@ def test_calibration_ends_in_a_verdict(gain, go, name):
 
 
 def test_forty_keys_are_spelt_after_calibration_on_four_and_looking_away_is_silent():
-    tally = paced.speller(seed=0, selections=20, timeouts=2)
+    tally = paced.speller(seed=0, selections=20, timeouts=2, strength=5)
     assert len(tally.right_after_s) >= 19
     assert tally.false == 0

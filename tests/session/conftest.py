@@ -1,20 +1,29 @@
+import contextlib
+from functools import partial
+
 import pytest
 
-from bci_online.session import runner
-from bci_online.session.demo import simulate_session
-from bci_online.session.folder import load_session
-from bci_online.session.study_file import StudyFile
-from benchmarks.lab import write_study
+from bci_online.session import live
+from bci_online.session.rigs.simulated import SimulatedEquipment
+from tests.session.cast import Person, simulated
 
 
 @pytest.fixture
 def simulate(tmp_path):
-    """Run a short study with a virtual participant on a virtual clock, and load the session."""
+    return partial(simulated, tmp_path)
 
-    def run(name="session", *, seed=0, operator=None, person=None, use=None, short=True, **changes):
-        file = StudyFile.load(write_study(tmp_path, short=short, **changes))
-        folder = file.data_folder / name
-        simulate_session(file, folder, seed, operator or runner.Operator(), person=person, use=use)
-        return load_session(folder)
 
-    return run
+@pytest.fixture
+def chair(monkeypatch):
+    """Seats a virtual participant at `run` and `use`, in place of a window and an amplifier."""
+
+    def seat(person=None):
+        person = person or Person()
+
+        def equipment(study, _folder, _model, _desk, exposure_s, _use):
+            return contextlib.nullcontext(SimulatedEquipment(study, person, exposure_s))
+
+        monkeypatch.setattr(live, "_equipment", equipment)
+        return person
+
+    return seat

@@ -1,1 +1,1 @@
-"""Reading a session's log: where it stands, and logs of earlier formats."""
+"""A session's log: writing it, reading it in any format, and where it leaves the session."""

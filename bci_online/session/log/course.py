@@ -149,6 +149,10 @@ class Course:
                 return block
         return None
 
+    def planned_trials(self, blocks: Iterable[Block]) -> int:
+        """How many trials these blocks were to have, without repeats."""
+        return sum(trials[0].planned for b in blocks if (trials := self.trials.get(b.block)))
+
     def counted_trials(self, max_repeats: int) -> list[Trial]:
         """The usable trials of the blocks that count, without those that were shown again."""
         return [

@@ -42,6 +42,9 @@ class Watch(Protocol):
     def poll(self, onset_s: float) -> bool:
         """Look at the EEG so far, and say whether there is an answer."""
 
+    def signal_is_lost(self) -> bool:
+        """Whether the latest EEG is unusable."""
+
     def message(self) -> Mapping[str, Any] | None:
         """The answer, for other programs; None if it is to select nothing."""
 

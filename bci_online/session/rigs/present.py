@@ -16,12 +16,13 @@ from bci_online.session.recorder import Recorder
 from bci_online.session.rigs.base import Break, Sink, Stopped, Watch
 from bci_online.session.study import Study
 from bci_online.streams.signal import Chunk
-from stimuli import Still, Trial
+from stimuli import Scene, Still, Trial
 from stimuli.orders import Order, Report
 
 Publish = Callable[[Mapping[str, Any], bool], None]
 _SETTLE_S = 2.0  # of EEG after a silence, before going on
 _FAREWELL_S = 3.0
+_LOOK_EVERY_S = 5.0  # at the signal, while flicker in free use waits for an answer
 _PATIENCE_S = 15.0  # beyond a trial's length, for the presenter to say that it has ended
 
 
@@ -71,13 +72,14 @@ class PresentRig:
         self._reports: dict[str, Report] = {}
         self._part, self._asked = part, set[Action]()
         self._stop: Cut | None = None
+        self._vetoed: list[Scene] = []
         self._silent_since_s: float | None = None
         self._flicker_end_s = self._ready_s = self._now_s
 
     def close(self, reason: str) -> None:
         """Log the last controls, and the exposure with all of any trial that was under way."""
         self._controls.close()
-        self._obey()
+        self.obey()
         self._wiring.note(Closed(exposure_s=self._exposure_s, reason=reason, part=self._part))
 
     def rest(self, pause: Break) -> Rested:
@@ -130,11 +132,11 @@ class PresentRig:
         until_s = self._now_s + min(_FAREWELL_S, self._study.protocol.rest_s)
         while self._now_s < until_s:
             self._advance(self._now_s)
-            self._obey()
+            self.obey()
 
     def _follow(self, order: Trial, watch: Watch) -> tuple[float | None, Cut | None]:
         """Until the trial ends: when it was answered, and why it was cut short."""
-        answered_s, cut = None, None
+        answered_s, cut, looks = None, None, 1
         give_up_s = self._now_s + order.cue_s + order.baseline_s + order.flicker_s + _PATIENCE_S
         while "end" not in self._reports:
             onset_s = None if answered_s or cut else self._time_of("flicker")
@@ -143,8 +145,17 @@ class PresentRig:
                 raise UserError("The stimulus window has stopped responding.")
             if onset_s is not None and (answered_s := self._poll(order, watch)) and order.free:
                 self._devices.show(watch.feedback())
-            if not cut and "end" not in self._reports and (cut := self._interruption()):
-                self._devices.show(Still("" if self._stop else self._study.text.paused))
+            if cut or "end" in self._reports:
+                continue
+            cut = self._interruption()
+            if not (cut or order.free) and order.scene in self._vetoed:
+                cut = "veto"
+            waiting = order.free and not (cut or answered_s)
+            if waiting and onset_s is not None and self._now_s > onset_s + looks * _LOOK_EVERY_S:
+                cut, looks = "signal" if watch.signal_is_lost() else None, looks + 1
+            if cut:
+                paused = not self._stop and cut != "veto"
+                self._devices.show(Still(self._study.text.paused if paused else ""))
         return answered_s, cut
 
     def _conclude(
@@ -190,7 +201,7 @@ class PresentRig:
 
     def _interruption(self) -> Cut | None:
         """Why there should be no flicker just now."""
-        self._obey()
+        self.obey()
         if self._devices.silent:
             if self._silent_since_s is None:
                 self._silent_since_s = self._now_s
@@ -206,7 +217,8 @@ class PresentRig:
         silence: Cut | None = None if self._silent_since_s is None else "silence"
         return self._stop or ("pause" if self._controls.paused else silence)
 
-    def _obey(self) -> None:
+    def obey(self) -> None:
+        """Log the controls that have been accepted, and act on those that are for the rig."""
         while control := self._controls.take():
             self._tell(*control)
             self._asked.add(control.action)
@@ -214,6 +226,8 @@ class PresentRig:
                 self._controls.paused = control.action == "pause"
             elif control.action == "stop":
                 self._stop = "stop"
+            elif control.interface:
+                self._vetoed.append(self._study.scene(control.interface))
 
     def _answered(self, pause: Break) -> bool:
         return not self._stop and any(action in self._asked for action in pause.offered)
@@ -243,7 +257,7 @@ class PresentRig:
         return isinstance(item, Report)
 
     def _facts(self, end_s: float) -> dict[str, Any]:
-        self._obey()
+        self.obey()
         self._recorder.sync()
         return {"end_s": end_s, "samples": self._samples, "exposure_s": self._exposure_s}
 
