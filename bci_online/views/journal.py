@@ -95,8 +95,8 @@ class Journal:
             return Line(event.kind, self._note_text(event), event.kind in _WARNINGS)
         if isinstance(event, events.Answer) and event.shown.cut == "limit":
             return Line("limit", "The limit on flicker in one sitting has been reached", warn=True)
-        if isinstance(event, events.Trial) and event.flags and not event.shown.cut:
-            flags = ", ".join(event.flags)
+        if isinstance(event, events.Trial) and event.flags:
+            flags = f"cut short ({event.shown.cut})" if event.shown.cut else ", ".join(event.flags)
             return Line("flagged", f"A trial in block {event.block + 1}: {flags}", warn=True)
         if isinstance(event, events.Proposal) and event.stop:
             return Line("search", f"Over, as {event.stop}")

@@ -33,7 +33,7 @@ def obey(line: str, controls: Controls, say: Say) -> None:
         if word.lower() in ("?", "help"):
             say(HELP)
         elif word:
-            controls.submit(_SHORT.get(word.lower(), word.lower()), *rest)
+            controls.submit(_SHORT.get(word.lower(), word.lower()), "".join(rest))
     except UserError as refusal:
         say(str(refusal) if controls.offered else f"{refusal} {unlogged(line)}")
 

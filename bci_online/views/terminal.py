@@ -51,7 +51,8 @@ class Progress(Observer):
         if not self._chatty or (rest_s is None and left_s is not None):
             return
         text, course = self._status, self._journal.course
-        text += "" if rest_s is None else f" ({rest_s:.0f} s)"
+        if rest_s is not None and f" {rest_s:.0f} s " not in text:
+            text += f" ({rest_s:.0f} s)"
         text += "" if left_s is None else f"; at most {clock_text(left_s)} left"
         if (coming := course.unanswered) and not (course.confirmation or course.unfinished):
             which = "To confirm" if coming.stop else f"Next, block {course.next_block + 1}"
@@ -83,7 +84,7 @@ def print_result(console: Console, session: Session) -> None:
     _print_search(console, journal)
     if session.virtual:
         console.print(VIRTUAL, style="yellow")
-    lines = [*journal.verdict(), course.calibration and decoder_line(course.calibration)]
+    lines = [*journal.verdict(), decoder_line(course.calibration) if course.calibration else None]
     reach = "to the end of calibration" if course.calibration else "so far"
     lines.append(Line("time", f"{Outcome.of(course).minutes:.1f} minutes {reach}"))
     lines += [Line("free use", _use_text(use)) for use in summarise_uses(session.events)[-1:]]

@@ -16,19 +16,21 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
+from bci_online.errors import UserError
 from bci_online.session import runner
 from bci_online.session.demo import simulate_session
-from bci_online.session.events import Block, Note, Proposal, Rest, Trial
+from bci_online.session.events import Block, Note, Proposal, Trial
 from bci_online.session.folder import load_session
-from bci_online.session.operator import Controls, Observer, Observers
+from bci_online.session.operator import Controls, Observer, Observers, Offer
+from bci_online.session.replay import recompute
 from bci_online.session.study_file import StudyFile
-from bci_online.simulation.person import VirtualPerson
+from bci_online.simulation.person import Traits, VirtualPerson
 from bci_online.streams.signal import Chunk
 from bci_online.views.console import Console, link, serve
 from bci_online.views.words import interface_text
 from benchmarks.lab import running, wait_for, write_study
 
-MARKUP = '<img src=x onerror="document.title=1"><b>é'
+MARKUP = '<img src=a onerror="document.title=1"><b>é'
 
 
 class Running(Observer):
@@ -58,6 +60,7 @@ class Running(Observer):
 @contextlib.contextmanager
 def session_in(folder, *, person=None, use=None, **changes):
     file, controls = StudyFile.load(write_study(folder, **changes)), Controls()
+    person = person or VirtualPerson(0, traits=Traits(strength=5, lapse_share=0))
     with serve(controls) as console, ThreadPoolExecutor() as pool:
         run = Running(controls, console, file, pausing=use is None)
         operator = runner.Operator(controls, Observers(console, run))
@@ -67,7 +70,8 @@ def session_in(folder, *, person=None, use=None, **changes):
         try:
             yield run
         finally:
-            controls.submit("stop")
+            with contextlib.suppress(UserError):  # it may have ended
+                controls.submit("stop")
         run.result.result()
 
 
@@ -96,30 +100,47 @@ def test_console_steers_a_session_through_every_control_and_replay_honours_them(
 
         page.dblclick("#veto")
         expect(page.locator("#next-text")).not_to_have_text(vetoed)
+        expect(page.locator("#log li", has_text="veto")).to_contain_text(vetoed)
+        page.click("#comfort [value='2']")
         page.click("#comfort [value='6']")
-        logged(page, "comfort")
-        wait_for(lambda: len(run.all(Proposal)) == 4)
+        expect(page.locator("#log")).to_contain_text("Block 1: 6, in place of 2")
+        expect(page.locator("#comfort [aria-pressed=true]")).to_have_text("6")
         page.fill("#note", MARKUP)
-        page.keyboard.press("Enter")
-        expect(page.locator("#log li", has_text="note").locator("span")).to_have_text(MARKUP)
+        page.dblclick("#add-note")
+        note = page.locator("#log li", has_text="note").locator("span")
+        expect(note).to_have_text(f"Block 1: {MARKUP}")
         expect(page.locator("#note")).to_have_value("")
         page.click("#repeat")
         expect(page.locator("#progress")).to_contain_text("0 of 3 blocks")
+        expect(page.locator("#next-title")).to_have_text("Next: block 2, as 1")
+        expect(page.locator("#next-text")).to_have_text(page.text_content("#current-text"))
         page.click("#resume")
         logged(page, "block 2")
         expect(page.locator("#progress")).to_contain_text("1 of 3 blocks")
-        page.click("#stop")
+        expect(page.locator("#repeat")).to_have_text("Repeat block 2")
+        at_once = "ids => ids.forEach(id => document.querySelector(id).click())"
+        page.evaluate(at_once, ["#comfort [value='4']", "#repeat", "#stop"])
         assert run.result.result() == "The operator stopped it"
     expect(page.locator("#status")).to_contain_text("session has ended")
+    expect(page.locator("#alarm")).to_contain_text("The operator stopped it")
+    expect(page.locator("#eeg-card")).to_have_css("filter", "grayscale(1)")
 
     session = load_session(run.folder)
-    kinds = [note.kind for note in session.all(Note) if note.kind != "pause"]
-    assert kinds == ["veto", "comfort", "note", "repeat", "resume", "stop"]
-    assert [note.text for note in session.all(Note) if note.text] == ["6", MARKUP]
-    assert [rest.rested.comfort for rest in session.all(Rest) if rest.rested.comfort] == [6]
+    assert [(n.kind, n.text, n.block) for n in session.all(Note) if n.kind != "pause"] == [
+        ("veto", "", 0),
+        ("comfort", "2", 0),
+        ("comfort", "6", 0),
+        ("note", MARKUP, 0),
+        ("repeat", "", 0),
+        ("resume", "", 0),
+        ("comfort", "4", 1),
+        ("repeat", "", 1),
+        ("stop", "", 1),
+    ]
+    assert session.course.comfort == {0: 6, 1: 4}
     first, again = session.all(Block)
     assert first.interface == again.interface
-    assert runner.replay(session).differences == []
+    assert recompute(session).differences == []
 
 
 def test_demo_serves_the_console_and_its_pause_button_and_escape_work(page, tmp_path):
@@ -131,8 +152,10 @@ def test_demo_serves_the_console_and_its_pause_button_and_escape_work(page, tmp_
         expect(page.locator("#status")).to_have_text("Paused")
         print("note from the terminal", file=demo.stdin, flush=True)
         expect(page.locator("#log")).to_contain_text("from the terminal")
-        page.focus("#note")
+        page.fill("#note", "half a thought")
         page.keyboard.press("Escape")
+        expect(page.locator("#alarm")).to_contain_text("no longer live")
+        expect(page.locator("#note")).to_have_value("half a thought")
         assert demo.wait(120) == 1
         assert "The operator stopped it" in demo.stderr.read()
         assert json.load(demo.stdout)["report"] == str(tmp_path / "demo/report.html")
@@ -143,8 +166,8 @@ class Faulty(VirtualPerson):
 
     def __init__(self):
         super().__init__(0, channels=20)
-        labels = (*self.info.labels[:19], MARKUP)
-        self.info = type(self.info)(**vars(self.info) | {"labels": labels})
+        self.labels = (*self.labels[:19], MARKUP)
+        self.info = type(self.info)(**vars(self.info) | {"labels": self.labels})
 
     def eeg(self, times_s):
         return super().eeg(times_s) * (np.arange(20) < 19)
@@ -166,6 +189,7 @@ class TestPausedConsole:
         expect(page.locator("#virtual")).to_contain_text("Simulated")
         expect(page.locator("#electrodes button")).to_have_count(20)
         expect(page.locator("#faults")).to_have_text(f"{MARKUP} flat")
+        expect(page.locator("#left")).to_have_text(re.compile(r"^0:\d\d$"))
         expect(page.locator("#exposure")).to_have_text("0:03 of 20:00")
         expect(page.locator("#flagged")).to_have_text("0 of 2")
         expect(page.locator("#gaps")).to_have_text("0")
@@ -223,11 +247,12 @@ class TestPausedConsole:
             ('{"action": "\\ud800"}', 409, "There is no control"),
             ('{"action": "comfort", "text": "8"}', 409, "from 1 (worst) to 7"),
             ('{"action": "comfort", "text": 5}', 400, "Send JSON"),
+            ('{"action": "veto", "about": 999}', 409, "out of date"),
             ("[]", 400, "Send JSON"),
             ("stop", 400, "Send JSON"),
             ("x" * 40_000, 413, "size"),
         ],
-        ids=range(7),
+        ids=range(8),
     )
     def test_console_refuses_a_bad_request(self, page, run, body, status, reason):
         page.goto(run.url)
@@ -256,6 +281,12 @@ def test_console_refuses_controls_out_of_turn_and_shows_free_use(page, tmp_path)
             expect(page.locator(button)).to_be_disabled()
             page.eval_on_selector(button, "b => { b.disabled = false; b.click() }")  # a stale page
             expect(page.locator("#refusal")).to_contain_text("Not now.")
+        (child,) = (p for p in multiprocessing.active_children() if p.name == "console")
+        child.kill()
+        expect(page.locator("#status")).to_have_text("No answer from the session")
+        expect(page.locator("#eeg-card")).to_have_css("filter", "grayscale(1)")
+        page.click("#stop")
+        expect(page.locator("#refusal")).to_contain_text("did not answer")
     assert {note.kind for note in run.all(Note)} == {"pause", "stop"}
 
 
@@ -298,3 +329,21 @@ def test_console_queue_is_bounded_and_drops_eeg_but_never_the_log():
     assert (lost, last) == (None, note)
     console.chunk(chunk)
     assert len(console.take().items[0].times_s) == 1000
+
+
+def test_a_late_click_is_about_the_block_that_the_page_showed():
+    controls = Controls()
+    console = Console("", controls)
+    controls.offer(Offer(("comfort", "veto"), 4, {"frequency_hz": 15}))
+    seen = console.take().about.serial
+    controls.offer(Offer(("comfort", "veto"), 5, {"frequency_hz": 30}))
+    console.take()
+    console.submit("comfort", "2", seen)
+    console.submit("veto", "", seen)
+    assert list(iter(controls.take, None)) == [
+        ("comfort", "2", 4, None),
+        ("veto", "", 4, {"frequency_hz": 15}),
+    ]
+    controls.offer(Offer())
+    with pytest.raises(UserError, match="Not now"):
+        console.submit("comfort", "2", seen)

@@ -9,23 +9,24 @@ import sys
 
 import pytest
 
-from bci_online.session.operator import Controls
+from bci_online.cli import desk
+from bci_online.session.operator import Controls, Offer
 from bci_online.views.keys import HELP, listen, obey
 from benchmarks.lab import wait_for
 
 ECHO = """
 import json, sys, time
 from bci_online.cli.output import stderr
-from bci_online.session.operator import Controls
+from bci_online.session.operator import Controls, Offer
 from bci_online.views.keys import listen
 
 controls, taken = Controls(), []
-controls.offer("veto", "comfort")
+controls.offer(Offer(("veto", "comfort")))
 try:
     with listen(controls, stderr.print):
         stderr.print("Ready")
         while not taken or taken[-1][0] != "stop":
-            taken += filter(None, [controls.take()])
+            taken += [control[:2] for control in iter(controls.take, None)]
             time.sleep(0.01)
 except KeyboardInterrupt:
     taken.append("interrupted")
@@ -34,7 +35,7 @@ print(json.dumps(taken))
 
 
 def taken(controls):
-    return [tuple(control) for control in iter(controls.take, None)]
+    return [control[:2] for control in iter(controls.take, None)]
 
 
 @pytest.mark.parametrize(
@@ -53,7 +54,7 @@ def taken(controls):
 )
 def test_a_line_is_a_control(line, control):
     controls = Controls()
-    controls.offer("veto", "repeat", "comfort")
+    controls.offer(Offer(("veto", "repeat", "comfort")))
     obey(line, controls, pytest.fail)
     assert taken(controls) == [control]
 
@@ -65,6 +66,23 @@ def test_a_pipe_is_read_line_by_line_and_each_refusal_is_explained(monkeypatch):
         wait_for(lambda: HELP in said)
     assert taken(controls) == [("pause", "")]
     assert [text.split()[0] for text in said] == ["There", "There", "Not", "A", "Controls:"]
+
+
+def test_a_refused_veto_says_why_and_a_line_after_the_end_is_handed_back():
+    controls, said = Controls(), []
+    controls.offer(Offer(("veto",), 0, {"frequency_hz": 15}, can_veto=lambda _: False))
+    obey("v", controls, said.append)
+    controls.close()
+    obey("n felt dizzy\n", controls, said.append)
+    assert "would leave no interface" in said[0]
+    assert said[1].endswith("nothing more is logged. Not logged: n felt dizzy")
+    assert taken(controls) == []
+
+
+def test_a_note_for_a_run_that_never_began_is_handed_back(capsys):
+    with desk.operator(console=False, keys=False) as operator:
+        operator.controls.submit("note", "new cap")
+    assert capsys.readouterr().err == "Not logged: note new cap\n"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
@@ -95,6 +113,7 @@ def test_a_terminal_takes_lines_and_acts_on_escape_or_ctrl_c_without_enter(key, 
                 ["comfort", "6"],
                 ending,
             ]
+            wait_for(lambda: shows(b"Not logged: half a line"))
         finally:
             child.kill()
     assert termios.tcgetattr(theirs) == settings

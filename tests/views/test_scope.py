@@ -46,8 +46,20 @@ def test_console_shows_a_dead_amplifier_as_flat_in_strict_json(value):
 
 
 def test_a_missing_sample_leaves_the_electrodes_and_the_spectrum_whole():
-    samples = np.random.default_rng(0).normal(size=(1000, 3))
+    samples = 1e-6 * np.random.default_rng(0).normal(size=(1000, 3))
     samples[600] = np.nan
     view = scope_of(samples, np.arange(1000) / 250, 250, 50).view(None)
     assert [electrode["fault"] for electrode in view["electrodes"]] == [None, None]
     assert None not in view["spectrum_db"]
+
+
+@pytest.mark.parametrize(
+    ("noise_uv", "hum_uv", "fault", "doubtful"),
+    [(10, 0, None, False), (400, 0, "noisy", True), (400, 1000, None, True)],
+)
+def test_channels_that_are_all_at_400_microvolts_never_look_good(noise_uv, hum_uv, fault, doubtful):
+    times_s = np.arange(1000) / 250
+    samples = noise_uv * np.random.default_rng(0).normal(size=(1000, 3))
+    samples += hum_uv * np.sin(2 * np.pi * 50 * times_s)[:, None]
+    electrodes = scope_of(1e-6 * samples, times_s, 250, 50).view(None)["electrodes"]
+    assert [(e["fault"], e["doubtful"]) for e in electrodes] == [(fault, doubtful)] * 2

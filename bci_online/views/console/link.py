@@ -56,7 +56,7 @@ class Batch(NamedTuple):
     status: str
     evidence: tuple[Sequence[float], Sequence[float]]
     paused: bool
-    offered: list[str]
+    offered: Sequence[str]
     about: About
     since: datetime
 
