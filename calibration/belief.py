@@ -48,7 +48,8 @@ class Belief:
         for _ in range(_ATTEMPTS if len(rows) else 0):
             try:
                 with np.errstate(all="ignore"), torch.no_grad():
-                    parts = kernel.parts(seen := torch.from_numpy(rows), seen).numpy()
+                    seen = kernel.features(torch.from_numpy(rows))
+                    parts = kernel.parts(seen, seen).numpy()
                     correlations = np.moveaxis(parts, -1, 0)[: 1 + kernel.has_rough_part]
                     return posterior_draws(self.scores, tables, surprises, correlations, rng)
             except (FloatingPointError, ValueError) as error:  # LinAlgError is a ValueError

@@ -9,6 +9,7 @@ from gpytorch.kernels import Kernel, MaternKernel, RBFKernel
 from calibration.cube import KNOTS, Cube, prior_cdf
 from calibration.space import Continuous
 
+Features = tuple[torch.Tensor, torch.Tensor]
 WARP_STRENGTH = 0.5  # the full warp would leave no resolution where a prior is wrong
 _ROUGH_HZ = 2.0  # real responses at neighbouring frequencies differ; assumed
 _ROUGH_SHARE = 0.25  # the same for a factor of unknown kind, as a share of its range
@@ -18,9 +19,7 @@ _FULL_FACTORS = 5  # with more, length scales grow so that points stay correlate
 def hats(column: torch.Tensor, count: int, *, ranged: bool) -> torch.Tensor:
     """Weights (..., count) that interpolate a table of knots or of levels at these values."""
     position = (column * (count - 1) if ranged else column).clamp(0, count - 1)
-    left = position.detach().floor().clamp(max=max(count - 2, 0))[..., None]
-    part, index = position[..., None] - left, torch.arange(count, dtype=column.dtype)
-    return (index == left) * (1 - part) + (index == left + 1) * part
+    return (1 - (position[..., None] - torch.arange(count, dtype=column.dtype)).abs()).clamp(min=0)
 
 
 class WarpedKernel(Kernel):
@@ -53,21 +52,25 @@ class WarpedKernel(Kernel):
             self._tables.append(torch.from_numpy(table / scales[axis]))
         self._roughness, self.has_rough_part = torch.from_numpy(rough), bool(rough.any())
 
-    def parts(self, x1: torch.Tensor, x2: torch.Tensor, diag: bool = False) -> torch.Tensor:
-        """The smooth and the rough correlation, stacked on a last axis."""
-        warped = self._warped(x1)
-        smooth = self.smooth.forward(warped, warped if x2 is x1 else self._warped(x2), diag=diag)
-        rough = self.rough.forward(x1 * self._roughness, x2 * self._roughness, diag=diag)
-        return torch.stack([smooth, rough * self.has_rough_part], dim=-1)
-
-    def forward(
-        self, x1: torch.Tensor, x2: torch.Tensor, diag: bool = False, **_: Any
-    ) -> torch.Tensor:
-        return self.parts(x1, x2, diag) @ self.variances
-
-    def _warped(self, x: torch.Tensor) -> torch.Tensor:
+    def features(self, x: torch.Tensor) -> Features:
+        """w(x) and r(x)."""
         columns = [
             hats(x[..., axis], len(table), ranged=ranged) @ table
             for axis, (table, ranged) in enumerate(zip(self._tables, self._ranged, strict=True))
         ]
-        return torch.cat([x.new_zeros(*x.shape[:-1], 1), *columns], dim=-1)
+        return torch.cat([x.new_zeros(*x.shape[:-1], 1), *columns], dim=-1), x * self._roughness
+
+    def parts(self, these: Features, those: Features, diag: bool = False) -> torch.Tensor:
+        """The smooth and the rough correlation, stacked on a last axis."""
+        smooth = self.smooth.forward(these[0], those[0], diag=diag)
+        rough = self.rough.forward(these[1], those[1], diag=diag)
+        return torch.stack([smooth, rough * self.has_rough_part], dim=-1)
+
+    def between(self, these: Features, those: Features, diag: bool = False) -> torch.Tensor:
+        """The covariance of points whose features are at hand."""
+        return self.parts(these, those, diag) @ self.variances
+
+    def forward(
+        self, x1: torch.Tensor, x2: torch.Tensor, diag: bool = False, **_: Any
+    ) -> torch.Tensor:
+        return self.between(self.features(x1), self.features(x2), diag)

@@ -59,6 +59,7 @@ class AboutCurves(OutcomeTransform):
             kernel,
         )
         self.rows = torch.from_numpy(scores.rows)
+        self.seen = kernel.features(self.rows)
         self.weights = torch.zeros(len(scores), len(curves.peak), dtype=torch.float64)
 
     def forward(
@@ -81,7 +82,7 @@ class AboutCurves(OutcomeTransform):
         assert isinstance(posterior, GPyTorchPosterior)
         assert X is not None
         g, (draws, height) = posterior.distribution, self._in_units(X)
-        cross = self.kernel.forward(X.double().flatten(0, -2), self.rows)
+        cross = self.kernel.between(self.kernel.features(X.double().flatten(0, -2)), self.seen)
         given = draws + height[..., None] * (cross @ self.weights).view_as(draws)
         spread = (given - given.mean(-1, keepdim=True)) / given.shape[-1] ** 0.5
         covariance = g.covariance_matrix + _JITTER * torch.eye(X.shape[-2])
@@ -153,7 +154,7 @@ class TuningModel(SingleTaskGP):
         )
         self.outcome_transform = about
         self.requires_grad_(False).eval()
-        self._root = psd_safe_cholesky(kernel.forward(rows, rows) + noise[:, 0].diag())
+        self._root = psd_safe_cholesky(kernel.between(about.seen, about.seen) + noise[:, 0].diag())
         about.weights = torch.cholesky_solve(residuals, self._root)
 
     def shares(self, rows: torch.Tensor, normal: torch.Tensor | None = None) -> torch.Tensor:
@@ -164,11 +165,11 @@ class TuningModel(SingleTaskGP):
         """
         about, kernel = self.outcome_transform, self.covar_module
         product, height = about.curves(rows.float())
-        cross = kernel.forward(rows, about.rows)
+        cross = kernel.between(own := kernel.features(rows), about.seen)
         g = cross.float() @ about.weights.float()
         if normal is not None:
             known = torch.linalg.solve_triangular(self._root, cross.T, upper=False)
-            covariance = kernel.forward(rows, rows) - known.T @ known
+            covariance = kernel.between(own, own) - known.T @ known
             covariance.diagonal().add_(1e3 * _JITTER)
             g += psd_safe_cholesky(covariance).float() @ normal
         return product + g * height.float()[:, None] / about.curves.peak.float()

@@ -32,6 +32,7 @@ _GROWTH_ODDS = np.array([[0.6, 0.25, 0.15], [0.02, 0.13, 0.85]])
 # The sd of g as a share of the response, and the odds of each for its smooth and its rough part.
 SPREADS = np.array([0.01, 0.03, 0.07, 0.15, 0.3], np.float32)
 SPREAD_ODDS = np.array([[0.05, 0.3, 0.27, 0.22, 0.16], [0.2, 0.25, 0.25, 0.2, 0.1]], np.float32)
+_LEVEL_SD = 0.06  # trials' level drifts with attention and with what was shown before; assumed
 _EXTREME = 0.03  # this share of the draws' peaks is drawn in at each end
 _PEAK_SD = 0.3  # of the peak about the chain's scale, which ties it to the noise
 # Written priors tend to fail together: the log odds that one more is far off, after 0, 1, 2+ are.
@@ -317,5 +318,8 @@ def posterior_draws(
     peak, offset, noise, growth, shape, precision, tiredness, spreads = rest
     peak = peak.clip(*np.quantile(peak, [_EXTREME, 1 - _EXTREME]).tolist())
     misfit = chains.y - offset - peak * shape
+    if scores.by_trial and scores.zero_based:  # the mean score counts the lapses too
+        level = np.exp(_LEVEL_SD * rng.standard_normal(len(peak), np.float32))
+        peak = peak * level * (1 - _LAPSE_ODDS * float(np.mean(scores.noise_share == 1)))
     means = np.median(precision, axis=1), tiredness.mean(1), (spreads**2).mean(1)
     return Draws(curves, peak, offset, noise, growth, misfit, *means)

@@ -70,7 +70,8 @@ class SimulatedHead:
         person, self._noise, self._blinks, own = np.random.default_rng([seed, 7]).spawn(4)
         self.labels, self.rate_hz, self._mains_hz, self._count = labels, rate_hz, mains_hz, 0
         strength = _STRENGTH * np.exp(own.normal(0, _STRENGTH_LOG_SD))
-        self.strengths = strength * own.dirichlet(_HARMONIC_SHARES) * (own.random() > _ABSENT_SHARE)
+        shares, responds = own.dirichlet(_HARMONIC_SHARES), own.random() < 1 - _ABSENT_SHARE
+        self.strengths = strength * shares * responds
         places, n = _places(labels, person), len(labels)
 
         def blob() -> FloatArray:

@@ -95,7 +95,7 @@ def realism(people: int, images: Path) -> None:
     print_table("Median (quartiles) in the Kalunga protocol", header, rows)
 
 
-def _cells(path: Path, name: str, window_s: float) -> Iterator[tuple[list[float], list[float]]]:
+def cells(path: Path, name: str, window_s: float) -> Iterator[tuple[list[float], list[float]]]:
     """For each LED its trials' scores, and for each the AUC of FBCCA on the other trials."""
     targets, source = _targets(), read(path)
     flicker, channels = flicker_of(targets), tuple(range(len(source.info.eeg)))
@@ -124,7 +124,7 @@ def scores(people: int, images: Path) -> None:
     for name in ("whitened", "ersp", "snr"):
         row: list[str | float] = [name]
         for window_s in (1.0, 2.0, 4.0):
-            cells = np.array([c for path in recordings() for c in _cells(path, name, window_s)])
+            cells = np.array([c for path in recordings() for c in cells(path, name, window_s)])
             for some in (cells, cells[3 * TUNED_ON :]):
                 row.append(np.mean([spearmanr(*one.T)[0] for one in some.transpose(2, 0, 1)]))
         rows.append(row)

@@ -32,7 +32,7 @@ STUDIES: dict[str, dict[str, Any]] = {
     "paper": {"search": {"method": "published", "objective": "ersp", "blocks": 15}},
     "speller": {"search": {"layout": "speller"}},
 } | {name: {"search": {"objective": name}} for name in ("ersp", "snr", "accuracy", "itr")}
-_FRESH_TRIALS = 160
+_FRESH_TRIALS = 60  # of each interface
 Record = dict[str, Any]
 
 
@@ -87,15 +87,12 @@ def session(seed: int, kind: str, study: str = "default") -> Record:
         "go": calibration.go,
     }
     if outcome.recommended and study == "default" and kind in ("typical", "misleading"):
-        best, start = map(truth.response, (outcome.recommended, outcome.start))
-        scale, confirmation = (
-            _true_score(seed, kind, outcome.recommended) / best,
-            course.confirmation,
-        )
+        best, start = _true_scores(seed, kind, [outcome.recommended, outcome.start])
+        confirmation = course.confirmation
         gains = confirmation.gain, confirmation.weighed_gain, course.proposals[-1].expected_gain
-        record["covered"] = [_holds(outcome.estimate, scale * best)]
-        record["covered"] += [gain and _holds(gain, scale * (best - start)) for gain in gains]
-        record["bias"] = outcome.estimate.mean / (scale * best)
+        record["covered"] = [_holds(outcome.estimate, best)]
+        record["covered"] += [gain and _holds(gain, best - start) for gain in gains]
+        record["bias"] = outcome.estimate.mean / best
     return record
 
 
@@ -117,10 +114,15 @@ def _holds(estimate: Estimate, truth: float) -> bool:
     return bool(estimate.low <= truth <= estimate.high)
 
 
-def _true_score(seed: int, kind: str, interface: Point) -> float:
-    """The mean of many fresh trials of someone like this person who does not tire."""
+def _true_scores(seed: int, kind: str, interfaces: list[Point]) -> list[float]:
+    """Each one's mean over many fresh trials, taken in turn, of a twin who does not tire.
+
+    The twin's trials neither waver nor lapse, which makes the mean precise, and it is then reduced
+    by the share of lapses.
+    """
     same = person(seed, kind)
-    twin = VirtualPerson(seed + 10**6, traits=same.traits, head=same.head)
+    twin = VirtualPerson(seed, traits=replace(same.traits, spread=0, lapse_share=0), head=same.head)
     twin.surface = replace(same.surface, fatigue_per_block=0.0)
     seat = chair.Chair(twin, seed + 1)
-    return float(np.mean([seat.trial(interface)[1] for _ in range(_FRESH_TRIALS)]))
+    scores = [[seat.trial(one)[1] for one in interfaces] for _ in range(_FRESH_TRIALS)]
+    return (np.mean(scores, axis=0) * (1 - same.traits.lapse_share)).tolist()

@@ -61,7 +61,7 @@ def sessions(people: int, images: Path) -> None:
     print_table("The default session", [*header, "Go"], rows)
     print(
         f"\nTypical people's gentlest interface: {with_error(_column(typical, 'gentlest'))} of "
-        f"their best, with {np.median(_column(typical, 'light')):.0%} of the recommended one's light."
+        f"their best, with {np.median(_column(typical, 'light')):.0%} of the best one's light."
     )
     covered = [r["covered"] for r in typical + groups["Misleading priors"] if "covered" in r]
     names = ("The recommendation's score", "Fresh gain", "Weighed gain", "The search's gain")

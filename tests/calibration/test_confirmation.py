@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import ttest_ind
 
-from calibration import CalibrationError
-from calibration.confirmation import confirmation_order, confirmed_gain
+from calibration import CalibrationError, Estimate
+from calibration.confirmation import confirmation_order, confirmed_gain, weighed_gain
 
 
 def test_the_order_is_random_and_cancels_a_steady_drift():
@@ -32,3 +32,16 @@ def test_the_interval_holds_nine_gains_in_ten(pairs):
 def test_too_few_blocks(start, words):
     with pytest.raises(CalibrationError, match=words):
         confirmed_gain([(start, None)], [(2.0, None)])
+
+
+def test_fresh_evidence_of_a_loss_outweighs_a_hopeful_search():
+    fresh = Estimate(-1.43, -3.05, 0.19)
+    assert weighed_gain(Estimate(1.5, -0.5, 3.5), fresh).gain.mean < 0
+    assert weighed_gain(None, fresh).gain == pytest.approx(fresh, abs=0.03)
+
+
+def test_a_sure_search_outweighs_a_few_vague_trials_and_leaves_little_to_regret():
+    sure = weighed_gain(Estimate(5, 4, 6), Estimate(-1, -12, 10))
+    unsure = weighed_gain(Estimate(0.2, -4, 4.4), Estimate(-1, -12, 10))
+    assert sure.gain.low > 0
+    assert sure.regret < 0.05 < 0.5 < unsure.regret
