@@ -42,7 +42,9 @@ class Outcome:
     def of(cls, course: Course) -> Self:
         last = course.proposals[-1] if course.proposals else None
         response = course.confirmation.response if course.confirmation else None
-        trusted = last if last and last.estimate and response in (None, "shown") else None
+        refused = course.calibration and not course.chosen  # also if the verdict's line is lost
+        shown = response in (None, "shown") and not refused
+        trusted = last if last and last.estimate and shown else None
         return cls(
             over=bool(course.confirmation or (last and last.stop)),
             response=response,
