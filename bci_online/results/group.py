@@ -153,11 +153,16 @@ class Cohort:
 
     @property
     def mean_gain(self) -> Estimate | None:
-        """With its 90% t interval between people. Leaving out rejected interfaces would bias it."""
+        """With its 90% t interval between people, or that of their own errors if it is wider.
+
+        Rejected interfaces count too, since leaving them out would bias it.
+        """
         if len(values := [gain.mean for gain in self.gains.values()]) < 2:
             return None
         mean, error = float(np.mean(values)), np.std(values, ddof=1) / np.sqrt(len(values))
         margin = float(stdtrit(len(values) - 1, 1 - TAIL) * error)
+        own = [(gain.high - gain.low) / 2 for gain in self.gains.values()]
+        margin = max(margin, float(np.linalg.norm(own)) / len(own))
         return Estimate(mean, mean - margin, mean + margin)
 
     @cached_property

@@ -49,7 +49,7 @@ def cautions(session: Session) -> list[str]:
             "The log no longer describes the screen and the amplifier, or says whether the EEG "
             "was a real person's."
         )
-    if (unclosed := parts - len(session.all(Closed))) > 0 and not session.damage:
+    if (unclosed := parts - len(session.all(Closed))) > 0 and not session.lost_lines:
         found.append(
             f"{unclosed} of {parts} runs of the program crashed, were killed or are still going. "
             "Every step that they logged is included."
@@ -93,9 +93,8 @@ def rests_s(session: Session) -> list[float]:
 
 
 def logged_seed(session: Session) -> int | None:
-    """None if the first entry is lost. Its stand-in has the time of the next one."""
-    guessed = session.damage and any(e.at == session.opened.at for e in session.events[1:2])
-    return None if guessed else session.opened.seed
+    """None if the first entry is lost."""
+    return None if 1 in session.lost_lines else session.opened.seed
 
 
 def scored_labels(session: Session) -> str:

@@ -25,6 +25,12 @@ def test_each_factor_has_a_panel_with_its_recommendation(searched):
     assert marked == list(searched[0].recommend().values())[:4]
 
 
+def test_factor_curves_can_mark_a_recommendation_made_earlier(searched):
+    earlier = searched[0].recommend() | {"frequency_hz": 7.7}
+    panel = plot_factors(searched[0], recommended=earlier).axes[0]
+    assert line(panel, "Recommended").get_xdata()[0] == 7.7
+
+
 def test_the_warp_is_half_way_at_a_central_prior():
     drawn = line(plot_warp(ssvep_space()).axes[0], "Published warp")
     assert drawn.get_xydata()[32] == pytest.approx([15, 0.5])

@@ -22,9 +22,10 @@ from hypothesis import strategies as st
 from bci_online.errors import UserError
 from bci_online.recordings.reader import read
 from bci_online.recordings.xdf_writer import signal_header
+from bci_online.results.summary import summarise
 from bci_online.session import runner
 from bci_online.session.demo import simulate_session
-from bci_online.session.events import Block, Opened, Part, Proposal, Trial
+from bci_online.session.events import Block, Note, Opened, Part, Proposal, Trial
 from bci_online.session.export.bundle import write_export
 from bci_online.session.export.tables import answers
 from bci_online.session.export.timeline import Timeline
@@ -34,7 +35,7 @@ from bci_online.session.recorder import Recorder
 from bci_online.session.rigs.recorded import part_chunks
 from bci_online.session.rigs.simulated import SimulatedEquipment
 from bci_online.session.study_file import StudyFile
-from bci_online.simulation.person import VirtualPerson
+from bci_online.simulation.person import Traits, VirtualPerson
 from bci_online.streams.signal import Chunk, SignalInfo
 from benchmarks.lab import write_study
 
@@ -48,7 +49,9 @@ STUDY = {
 
 
 def person():
-    return VirtualPerson(4, name=f"EEG on {HOST}", display_delay_s=0.02)
+    return VirtualPerson(
+        4, name=f"EEG on {HOST}", display_delay_s=0.02, traits=Traits(strength=5, lapse_share=0)
+    )
 
 
 class Repeater(Observer):
@@ -147,10 +150,30 @@ def test_the_tables_hold_the_log_and_keep_text_as_text(session, out):
     assert [(r["block"], r["comfort"]) for r in blocks if r["discarded"] == "1"] == [("2", "2")]
     right = [str(int(trial.cue == trial.decision)) for trial in session.all(Trial)]
     assert [row["correct"] for row in trials] == right
-    assert rows_of(out, "notes")[-1]["text"] == f"'{FORMULA}"
+    assert [(r["text"], r["block"]) for r in rows_of(out, "notes")][-1] == (f"'{FORMULA}", "2")
     labels = [row["label"] for row in rows_of(out, "selections") if row["label"]]
     assert labels
     assert all(label.startswith("'") for label in labels)
+
+
+def test_the_trials_own_scores_add_up_to_the_summary(session, out):
+    trials, summary = rows_of(out, "trials"), summarise(session)
+    for block in summary["blocks"] + summary["confirmation"]["blocks"]:
+        own = [row for row in trials if row["block"] == str(block["block"] + 1)]
+        scores = [float(row["whitened_score"]) for row in own]
+        assert np.mean(scores) == pytest.approx(block["score"], abs=1e-5)
+        assert {row["counted"] for row in own} == {"0" if block["discarded"] else "1"}
+    flicker_s = sum(float(row["flicker_s"]) for row in trials + rows_of(out, "selections"))
+    assert flicker_s == pytest.approx(summary["flicker_s"], abs=1e-4)
+
+
+def test_a_veto_names_its_interface_and_a_missing_file_not_its_path(session, tmp_path):
+    veto = Note(kind="veto", time_s=1, block=0, interface=session.all(Trial)[0].interface)
+    lost = Note(kind="missing", time_s=2, text=r"C:\Users\Ann Lee\streams-1.xdf is missing.")
+    write_export([replace(session, events=[*session.events, veto, lost])], tmp_path, ["csv"])
+    vetoed, missing = rows_of(tmp_path, "notes")[-2:]
+    assert (vetoed["block"], float(vetoed["size_deg"])) == ("1", veto.interface["size_deg"])
+    assert missing["text"] == "streams-1.xdf is missing."
 
 
 def test_each_trial_has_the_interface_that_its_marker_says_was_shown(session):
@@ -217,23 +240,52 @@ def test_a_recording_cut_short_is_exported_with_a_word_on_what_is_missing(cli, s
     os.truncate(folder / "streams-1.xdf", (folder / "streams-1.xdf").stat().st_size // 2)
     os.truncate(folder / "streams-2.xdf", 0)
     outcome = cli("export", folder, "--format", "fif", "--json")
-    assert len(outcome.json["files"]) == 1
-    assert outcome.err.count("It is cut short") == 2
-    assert "no EEG, and is left out" in outcome.err
+    assert [Path(file).suffix for file in outcome.json["files"]] == [".fif", ".txt"]
+    for told in (outcome.err, " ".join(outcome.json["missing"])):
+        assert told.count("is cut short") == 2
+        assert "no EEG, and is left out" in told
+
+
+def test_damage_costs_an_export_only_what_was_damaged(cli, session, tmp_path):
+    ours = shutil.copytree(session.folder, tmp_path / "all/ours")
+    shutil.copytree(ours, tmp_path / "all/ours-backup")
+    old = shutil.copytree(Path(__file__).with_name("format_1"), tmp_path / "all/old")
+    for folder in (ours, tmp_path / "all/ours-backup"):
+        (folder / "streams-1.xdf").unlink()
+        (folder / "streams-2.xdf").write_bytes(b"no recording")
+    lines = (old / "events.jsonl").read_bytes().splitlines(keepends=True)
+    second = [n for n, line in enumerate(lines) if b'"event":"part"' in line][1]
+    lines = [b"{\n" if n == second or b'"event":"use"' in s else s for n, s in enumerate(lines)]
+    (old / "events.jsonl").write_bytes(b"".join(lines))
+    out = tmp_path / "out"
+    result = cli("export", tmp_path / "all", "--out", out, "--format", "csv,fif", "--json").json
+    assert [path.name for path in (out / "fif").iterdir()] == [
+        "sub-virtual0_task-ssvep_run-01_raw.fif"
+    ]
+    assert len(rows_of(out, "trials")) == len(session.all(Trial))
+    assert "virtual-0" in (out / "csv/selections.csv").read_text(encoding="utf-8")
+    listed = (out / "missing.txt").read_text(encoding="utf-8")
+    for lost in ("1.xdf is missing", "2.xdf holds no EEG", "2.xdf has no entry", "are damaged"):
+        assert lost in listed
+        assert lost in " ".join(result["missing"])
+    assert tmp_path.name not in listed
 
 
 def test_the_command_never_overwrites_and_explains_each_refusal(cli, session, tmp_path):
     folder = shutil.copytree(session.folder, tmp_path / "copy")
     result = cli("export", folder, "--format", "CSV", "--json").json
     assert (result["csv"], len(result["files"])) == (str(folder / "export/csv"), 5)
-    (folder / "streams-2.xdf").unlink()
+    for recording in folder.glob("*.xdf"):
+        recording.unlink()
+    again = Path(__file__).with_name("format_1"), Path(__file__).with_name("format_1_unfinished")
     new = "--out", tmp_path / "new"
     for arguments, reason in (
         ((), "nothing is overwritten"),
         (("--format", "edf"), "Use bids, fif, csv"),
         (("--unit", "counts"), "no voltage"),
-        ((session.folder, *new), "Several sessions have the participant"),
-        (new, "streams-2.xdf is missing"),
+        ((*again, *new), "Several sessions have the participant"),
+        ((*new, "--format", "fif"), "There is no EEG to export"),
+        ((tmp_path / "nothing", *new), "not a session folder"),
     ):
         outcome = cli("export", folder, *arguments)
         assert outcome.status == 1

@@ -49,7 +49,7 @@ def count_along(axes: Axes, label: str) -> None:
 def legend_above(figure: Figure, axes: Axes) -> None:
     """Clear of the data, in one row if that fits."""
     handles, labels = axes.get_legend_handles_labels()
-    columns = len(labels) if sum(len(label) + 5 for label in labels) < 58 else 2
+    columns = len(labels) if sum(len(label) + 5 for label in labels) < 52 else 2
     figure.legend(
         handles,
         labels,

@@ -91,7 +91,7 @@ def _convergence(session: Session, outcome: Outcome, objective: str) -> Figure |
         return None
     estimates = progress.estimates if outcome.recommended else {}
     figure = plot_progress(progress.scores, estimates, objective, in_minutes=progress.in_minutes)
-    return figures.resized(figure, 3.3 if estimates else 2.6)
+    return figures.resized(figure, 3.6 if estimates else 2.6)
 
 
 def _factors(session: Session, recommended: Point | None, objective: str) -> Figure | None:
@@ -104,4 +104,4 @@ def _factors(session: Session, recommended: Point | None, objective: str) -> Fig
         figure = plot_factors(optimizer, objective, recommended=recommended, across=_ACROSS)
     except (UserError, CalibrationError):  # the screen is lost, or the study no longer fits the log
         return None
-    return figures.resized(figure, 0.5 + 1.4 * -(-len(figure.axes) // _ACROSS))
+    return figures.resized(figure, 0.6 + 1.5 * -(-len(figure.axes) // _ACROSS))

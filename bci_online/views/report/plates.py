@@ -50,7 +50,6 @@ def render(template: str, *, virtual: bool, **values: Any) -> str:
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters.update(
