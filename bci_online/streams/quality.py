@@ -17,6 +17,7 @@ _MAINS_RATIO = 30.0  # of hum to all other power; a notch copes with less
 _NOISY_RATIO = 8.0
 _LOUD_UV = 150.0  # no EEG has this spread, unless its stated unit is wrong
 _WRONG_UNIT_UV, _FALLING = 1000.0, 2.0  # it may be, where it is this large and falls like EEG
+_HUM_TOLD_APART = 10.0  # under a hum stronger than this, what is left may be hum too
 _SLOW_HZ, _FAST_HZ = tuple(range(3, 14)), tuple(range(30, 45))
 
 
@@ -67,7 +68,9 @@ def electrodes(
     typical = np.median(spread[~flat]) if not flat.all() else 0.0
     flat |= spread < 0.01 * typical
     ratio = hum / np.where(flat, np.inf, spread**2)
-    loud = ((spread_uv := spread * (microvolts_per_unit or 0)) > _LOUD_UV) & (ratio < 1)
+    loud = ((spread_uv := spread * (microvolts_per_unit or 0)) > _LOUD_UV) & (
+        ratio < _HUM_TOLD_APART
+    )
     if loud.any():
         slow, fast = (
             power_at(samples, rate_hz, hz, mains_hz).mean(0) for hz in (_SLOW_HZ, _FAST_HZ)

@@ -34,3 +34,10 @@ def test_a_few_missing_samples_condemn_no_channel(value):
     assert [electrode.fault for electrode in judged] == [None] * 4
     assert [electrode.spread for electrode in judged] == pytest.approx([10] * 4, rel=0.06)
     assert not quality.spoilt(eeg, 250, np.median(quality.spreads(eeg, 250), axis=0)).any()
+
+
+def test_noise_on_every_channel_is_found_by_its_unit_also_under_hum():
+    noise = np.random.default_rng(0).normal(0, 400, (1000, 4))
+    hum = 1000 * np.sin(2 * np.pi * 50 * np.arange(1000) / 250)[:, None]
+    for eeg, works in ((noise, False), (noise + hum, False), (noise / 40 + 3 * hum, True)):
+        assert [e.works for e in quality.electrodes(eeg, 250, 50, 1.0)] == [works] * 4
