@@ -44,10 +44,15 @@ class BoTorch:
     ``quick`` shortens the acquisition's search, so that the comparison can afford more people.
     """
 
-    def __init__(self, seed: int, *, prior: bool = False, quick: bool = True, beta: float = 4) ->
-    None: torch.manual_seed(seed) self.rng, self.prior, self.quick = np.random.default_rng(seed),
-    prior, quick self.beta = beta self.x: list[Array] = [] self.y: list[float] = [] self.model:
-    SingleTaskGP | None = None
+    def __init__(
+        self, seed: int, *, prior: bool = False, quick: bool = True, beta: float = 4
+    ) -> None:
+        torch.manual_seed(seed)
+        self.rng, self.prior, self.quick = np.random.default_rng(seed), prior, quick
+        self.beta = beta
+        self.x: list[Array] = []
+        self.y: list[float] = []
+        self.model: SingleTaskGP | None = None
 
     def fitted(self) -> SingleTaskGP:
         if self.model is None:
