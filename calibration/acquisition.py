@@ -11,7 +11,6 @@ from calibration.region import Region
 _RIVALS = 47  # the choices most able to overtake the present best
 _OUTCOMES = 6  # imagined scores per candidate, shared out among its targets
 _LOOKAHEAD = 7  # one trial is too noisy to change a mind, so this many are imagined
-_SCOUTED_WIDTH, _SCOUTED_TRIALS = 0.08, 2.0  # as a share of the range; and near each frequency
 _BATCH = 48  # candidates, so that each batch stays in the cache
 
 
@@ -69,24 +68,3 @@ def contenders(belief: Belief, region: Region, best: Array, rng: Rng) -> Array:
     sweeps = [cube.sweep(best, a, int(4 / scale) + 1) for a, scale in enumerate(cube.length_scales)]
     rows = region.pull(np.vstack([best, optima, *sweeps]), best)
     return rows[np.sort(np.unique(rows, axis=0, return_index=True)[1])] if rows.size else rows[:1]
-
-
-def scout(belief: Belief, region: Region, best: Array) -> Array | None:
-    """``best`` at a frequency that single trials have hardly tried, or None if there is none.
-
-    A few unlucky trials can make the model give up on a band that holds the person's peak, and one
-    more would not change its mind, so the knowledge gradient would not go back there.
-    """
-    cube, seen = region.cube, belief.scores.rows
-    if not (belief.scores.by_trial and cube.along_frequency.any()):
-        return None
-    axis = int(cube.along_frequency.argmax())
-    rows = cube.from_quantiles(np.linspace(0.05, 0.95, 19)[:, None])
-    rows = np.where(cube.along_frequency, rows, best)
-    # A trial counts as far as its other factors let a response show.
-    shares = belief.mean_share(np.vstack([best, np.where(cube.along_frequency, best, seen)]))
-    weights = (shares[1:] / max(shares[0], 1e-6)).clip(0, 1) / belief.scores.noise_share
-    apart = (rows[:, [axis]] - seen[:, axis]) / _SCOUTED_WIDTH
-    tried = np.exp(-0.5 * apart**2) @ weights
-    found = region.best(rows, -tried)
-    return rows[found] if found is not None and tried[found] < _SCOUTED_TRIALS else None

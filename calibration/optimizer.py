@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from calibration.acquisition import contenders, knowledge_gradient, maximise, scout
+from calibration.acquisition import contenders, knowledge_gradient, maximise
 from calibration.belief import Belief
 from calibration.comfort import LIKELY, ComfortModel, check_rating
 from calibration.cube import Cube
@@ -30,7 +30,6 @@ _SURE = 0.9  # the probability with which a target must be met
 _WORTH_TRYING = 0.3  # the chance of being comfortable that a proposal needs
 # Short chains and wide priors overdisperse the draws: their central 85% covers 90% of truths.
 _DRAW_TAIL = 0.075
-_SCOUT_FROM, _SCOUT_EVERY = 12, 3  # blocks
 _FIT, _BEST, _ASK, _STOP, _GENTLE = range(5)  # streams of random numbers
 
 
@@ -275,10 +274,6 @@ class Optimizer:
         best, missing = self._best(), [s.point for s in self._history if s.score is None]
         if not len(self._scores) and len(missing) < 2:
             return best
-        scouting = len(self._history) >= _SCOUT_FROM and not len(self._history) % _SCOUT_EVERY
-        row = scout(self._belief, self._region, best) if scouting else None
-        if row is not None and self._comfortable(row[None])[0] >= _WORTH_TRYING:
-            return row
         rows = contenders(self._belief, self._region, best, rng)
         chance = self._comfortable(rows)
         worth = chance >= min(_WORTH_TRYING, chance[0])
