@@ -102,9 +102,11 @@ def wait_for(found: Callable[[], T], seconds: float = 90) -> T:
 
 
 def logged(folder: Path, text: str) -> int:
-    """How often some text is in a session's log so far."""
+    """How often some text is in a session's log so far, outside a closing entry's copy."""
     log = folder / "events.jsonl"
-    return log.read_bytes().count(text.encode()) if log.exists() else 0
+    return (
+        re.sub(rb'"part":\{.*', b"", log.read_bytes()).count(text.encode()) if log.exists() else 0
+    )
 
 
 def measured(*arguments: object) -> tuple[float, float]:

@@ -33,7 +33,7 @@ class Memory(Observer):
 def long_session(
     folder: Path, minutes: float, channels: int, rate_hz: int, observer: Observer | None = None
 ) -> Session:
-    """Default blocks for about this long, with the limit on flicker lifted."""
+    """Long blocks for about this long, with the limit on flicker lifted."""
     changes = {
         "search": {"blocks": round((minutes - 0.75) / _BLOCK_MIN)},
         "protocol": {"confirmation_pairs": 0, "calibration_trials": 0},

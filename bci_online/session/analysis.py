@@ -27,6 +27,7 @@ _SLACK_S = 7.0  # of EEG that may come in after a trial and before it is measure
 RESPONSE_FROM_S, RESPONSE_LAG_S = 0.2, 0.15  # the whitened response's window about the flicker
 _SIGNAL_S = 2.5  # of EEG that says whether the signal is usable
 _MOST_GROWTH = 4.0  # of a channel's usual spread over its least, however long a noise goes on
+_FAULTY_SHARE = 0.25  # of the background, above which it is recorded again
 _SUSPECT_S = 30.0  # before a fault is found, the EEG may have had it for this long
 
 
@@ -60,7 +61,8 @@ class Analysis:
         self.faults: dict[str, str] = {}
         protocol = study.protocol
         trial_s = protocol.baseline_s + protocol.flicker_s + protocol.feedback_s
-        self._ring = RingBuffer(len(info.labels), info.rate_hz, max(trial_s, _JUDGED_S) + _SLACK_S)
+        kept_s = max(trial_s, _JUDGED_S, protocol.background_s) + _SLACK_S
+        self._ring = RingBuffer(len(info.labels), info.rate_hz, kept_s)
         self._state = RestState(info, model=state_model, mains_hz=self._mains_hz)
         self._usual_spread = self._least_spread = np.full(len(self._eeg), np.nan)
         name = study.amplifier.photodiode
@@ -81,13 +83,15 @@ class Analysis:
 
     def signal_fault(self) -> str | None:
         """Why the latest EEG is unusable, or None if it is usable."""
-        if len(eeg := self._latest(_SIGNAL_S)[:, self._eeg]) < self._rate_hz:
-            return "no EEG has arrived"
-        if self._spoilt(eeg) is not None:
-            return None
-        judged = self._judged(eeg)
-        faults = Counter(judged[c].fault or "far from its usual amplitude" for c in self.scored)
-        return f"the EEG is {faults.most_common(1)[0][0].replace('mains', 'swamped by hum')}"
+        return self._fault_of(self._latest(_SIGNAL_S)[:, self._eeg])
+
+    def background_fault(self) -> str | None:
+        """Why the background that has just been recorded is unusable: at its end, or for long."""
+        eeg = self._latest(self._study.protocol.background_s)[:, self._eeg]
+        pieces = np.array_split(eeg, max(1, len(eeg) // round(_SIGNAL_S * self._rate_hz)))
+        faults = [fault for piece in pieces if (fault := self._fault_of(piece))]
+        lasting = len(faults) > _FAULTY_SHARE * len(pieces)
+        return self.signal_fault() or (faults[0] if lasting else None)
 
     def await_signal(self) -> str | None:
         """The same in a wait for the signal, whose EEG is kept out of the background model."""
@@ -144,6 +148,15 @@ class Analysis:
     def _latest(self, seconds: float) -> FloatArray:
         length = min(self._ring.count, max(0, round(seconds * self._rate_hz)))
         return self._ring.read(self._ring.count - length, self._ring.count)
+
+    def _fault_of(self, eeg: FloatArray) -> str | None:
+        if len(eeg) < self._rate_hz:
+            return "no EEG has arrived"
+        if self._spoilt(eeg) is not None:
+            return None
+        judged = self._judged(eeg)
+        faults = Counter(judged[c].fault or "far from its usual amplitude" for c in self.scored)
+        return f"the EEG is {faults.most_common(1)[0][0].replace('mains', 'swamped by hum')}"
 
     def _judged(self, eeg: FloatArray) -> list[quality.Electrode]:
         return quality.electrodes(eeg, self._rate_hz, self._mains_hz, self._unit)

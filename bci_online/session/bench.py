@@ -154,7 +154,7 @@ class Bench:
         wait_s, waited_s = self.study.amplifier.wait_s, 0.0
         self._fruitless += 1
         if self._fruitless > _FRUITLESS_PAUSES:
-            raise UserError(f"No trial has been usable for too long: {fault}. Check the rig.")
+            raise UserError(f"The signal keeps failing: {fault}. Check the rig.")
         self.tell("fault", f"Paused, because {fault}. Check the electrodes and the amplifier.")
         self.observer.status(f"Paused: {fault}")
         while still := self._rest("signal", Break(self.study.text.paused, _LISTEN_S)).fault:

@@ -34,7 +34,7 @@ class Steps:
         if purpose == "signal":
             return Rest(purpose=purpose, rested=rested, fault=analysis.await_signal())
         state, fault = analysis.judge_rest(rested), None
-        if purpose == "background" and not (fault := analysis.signal_fault()):
+        if purpose == "background" and not (fault := analysis.background_fault()):
             analysis.decoder.learn_background(rested.start_s, rested.end_s)
         return Rest(
             purpose=purpose,

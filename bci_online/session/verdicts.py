@@ -32,11 +32,9 @@ def confirmation(study: Study, course: Course, proposal: Proposal) -> Judged:
     best = abs(proposal.estimate.mean) if proposal.estimate else 0.0
     needed = -GENTLE_SHARE * best * (study.search.choose == "gentlest")
     gain = accuracy_gain = None
-    weighed, regret = (
-        proposal.expected_gain,
-        0 if proposal.interface == proposal.start else math.inf,
-    )
-    if all(arms) and (len(scored) > 2 or all(block.standard_error for block in scored)):
+    differ = proposal.interface != proposal.start
+    weighed, regret = proposal.expected_gain, math.inf if differ else 0.0
+    if differ and all(arms) and (len(scored) > 2 or all(b.standard_error for b in scored)):
         gain = confirmed_gain(*([(b.score, b.standard_error) for b in arm] for arm in arms))
         unbounded = confirmed_gain(*([_accuracy(block) for block in arm] for arm in arms))
         accuracy_gain = Estimate(*(min(1.0, max(-1.0, value)) for value in unbounded))

@@ -130,9 +130,7 @@ class PresentRig:
         """Show a last message for long enough to be read."""
         self._devices.show(Still(text))
         until_s = self._now_s + min(_FAREWELL_S, self._study.protocol.rest_s)
-        while self._now_s < until_s:
-            self._advance(self._now_s)
-            self.obey()
+        self._wait(lambda: self._now_s >= until_s)
 
     def _follow(self, order: Trial, watch: Watch) -> tuple[float | None, Cut | None]:
         """Until the trial ends: when it was answered, and why it was cut short."""
@@ -171,6 +169,7 @@ class PresentRig:
                 told = True
             self._advance(end_s + max(feedback_s, TAIL_S) if answered_s else end_s)
             answered_s = answered_s or self._poll(order, watch)
+            self.obey()
         return answered_s, None
 
     def _poll(self, order: Trial, watch: Watch) -> float | None:
@@ -235,6 +234,7 @@ class PresentRig:
     def _wait(self, done: Callable[[], bool]) -> None:
         while not done():
             self._advance(self._now_s)
+            self.obey()
 
     def _advance(self, due_s: float) -> bool:
         """Take in the next marker or chunk, and say whether it was a marker."""
