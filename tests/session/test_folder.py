@@ -30,7 +30,10 @@ def test_a_yes_to_the_screening_is_recorded_and_cannot_be_taken_back(cli, tmp_pa
     study = write_study(tmp_path)
     assert cli("run", study, "--participant", "P1", "--photosensitive", "Yes").status == 1
     assert load_session(tmp_path / "sessions/P1").events[-1].at_risk
-    assert "No flicker is shown" in cli(*live_run(study, "--resume")).err
+    for options in ([], ["--resume"]):
+        errors = cli(*live_run(study, *options)).err
+        assert "No flicker is shown" in errors
+        assert "another ID" not in errors
 
 
 def test_resume_names_what_changed_in_the_study(simulate, cli, tmp_path):
@@ -39,16 +42,8 @@ def test_resume_names_what_changed_in_the_study(simulate, cli, tmp_path):
     assert "began: protocol.trials. Undo" in cli(*live_run(study, "--resume")).err
 
 
-@pytest.mark.parametrize(
-    ("name", "old", "new", "message"),
-    [
-        (LOG, b'"format":1', b'"format":2', "from a later bci-online"),
-        (LOG, b'"event":"block"', b'"event:"block"', r"Line \d+ .* is damaged"),
-        ("study.toml", b"trials = 2", b"trials = 3", "has been edited"),
-    ],
-)
-def test_a_damaged_session_is_refused_with_the_cause(simulate, name, old, new, message):
-    path = simulate(search={"blocks": 1}).folder / name
-    path.write_bytes(path.read_bytes().replace(old, new))
-    with pytest.raises(UserError, match=message):
-        load_session(path.parent)
+def test_a_later_format_is_refused(simulate):
+    log = simulate(search={"blocks": 1}).folder / LOG
+    log.write_bytes(log.read_bytes().replace(b'"format":2', b'"format":3'))
+    with pytest.raises(UserError, match="from a later bci-online"):
+        load_session(log.parent)

@@ -8,38 +8,39 @@ import time
 import numpy as np
 import pytest
 
-from bci_online.session import runner
-from bci_online.session.events import Block, Note, Part, Screening, Trial
+from bci_online.session.events import Block, Note, Part, Proposal, Screening, Trial
 from bci_online.session.folder import load_session
+from bci_online.session.replay import recompute
 from bci_online.simulation.amplifier import watching
 from bci_online.simulation.person import VirtualPerson
 from benchmarks import faults
 from benchmarks.lab import live_run, logged, running, wait_for, write_study
 from tests.amplifiers import Amplifier, bunched, in_unix_time
+from tests.session.cast import CLEAR, STRONG, single_trials
 
 pytestmark = [pytest.mark.usefixtures("screen"), pytest.mark.timeout(300)]
-FLICKERING = {  # so that whatever the search tries evokes a strong response
-    "frequency_hz": {"range": [14, 16]},
-    "colour": {"fixed": 255},
-    "size_deg": {"fixed": 5},
-    "spacing_deg": {"fixed": 5},
-}
 
 
-def test_run_waits_for_simulate_and_completes_a_session_that_replays(tmp_path):
-    study = write_study(tmp_path, factors=FLICKERING, text={"instructions": "请注视目标"})
+def test_run_waits_for_simulate_and_completes_a_search_in_short_blocks_that_replays(tmp_path):
+    text = {"instructions": "请注视目标"}
+    study = write_study(tmp_path, factors=STRONG, text=text, **single_trials(0.35))
     with running("run", study, "--participant", "P1", "--json", stdin=subprocess.PIPE) as run:
         run.stdin.write("no\n")
         run.stdin.flush()
         wait_for(lambda: "Waiting up to" in run.stderr.readline())
-        with running("simulate"):
+        with running("simulate", "--strength", 5):
             out, errors = run.communicate(timeout=200)
     assert run.returncode == 0, errors
     result, session = json.loads(out), load_session(tmp_path / "sessions/P1")
     assert result["virtual"]
-    assert np.mean([block["score"] for block in result["blocks"]]) > 2
+    assert np.mean([block["score"] for block in result["blocks"] if block["trials_used"]]) > 2
+    assert (result["response"], result["stop_reason"]) == (
+        "shown",
+        "the budget of 0.35 minutes is spent",
+    )
+    assert any(proposal.ahead for proposal in session.all(Proposal))
     assert not session.last(Screening).at_risk
-    assert runner.replay(session).differences == []
+    assert recompute(session).differences == []
 
 
 def test_nothing_opens_until_the_screening_is_answered(tmp_path):
@@ -51,8 +52,8 @@ def test_nothing_opens_until_the_screening_is_answered(tmp_path):
 
 
 def test_a_session_survives_an_unruly_amplifier_a_silence_ctrl_c_and_escape(tmp_path):
-    person, folder = VirtualPerson(0), tmp_path / "sessions/P1"
-    study = write_study(tmp_path, factors=FLICKERING, search={"blocks": 3})
+    person, folder = VirtualPerson(0, traits=CLEAR), tmp_path / "sessions/P1"
+    study = write_study(tmp_path, factors=STRONG, search={"blocks": 3})
 
     def with_trigger(times_s, _channels):
         return np.column_stack([eeg(times_s) + 1e5, times_s.astype(int) % 2 * 255])
@@ -94,7 +95,7 @@ def test_a_session_survives_an_unruly_amplifier_a_silence_ctrl_c_and_escape(tmp_
     assert session.last(Part).signal.kinds[-1] == "other"
     assert [block.trials_used for block in session.all(Block)] == [2, 2, 2]
     assert np.mean([block.score for block in session.all(Block)]) > 2
-    assert runner.replay(session).differences == []
+    assert recompute(session).differences == []
 
 
 def test_killing_each_process_loses_nothing_that_was_finished(tmp_path):

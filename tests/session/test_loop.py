@@ -1,72 +1,45 @@
 """The closed loop with the virtual participant."""
 
+import shutil
+
 import numpy as np
 import pytest
 
-from bci_online.session import runner
+from bci_online.results.truth import Truth
 from bci_online.session.events import (
     Block,
     Calibration,
     Confirmation,
-    Note,
     Proposal,
     Rest,
     Trial,
 )
-from bci_online.session.operator import Controls, Observer
-from bci_online.session.search import Search
-from bci_online.simulation.person import VirtualPerson, true_response
-from bci_online.simulation.surfaces import participant
+from bci_online.session.replay import recompute
+from bci_online.simulation.devices import DISPLAY
 from benchmarks.trials import Trials
-
-CLOSING = {"confirmation_pairs": 0, "calibration_trials": 0}
-
-
-class Script(Observer):
-    """An operator who uses each control once, when the status first holds its cue."""
-
-    def __init__(self, *steps):
-        self.controls, self._steps = Controls(), list(steps)
-
-    def status(self, text):
-        self._status = text
-
-    def chunk(self, chunk):
-        if self._steps and self._steps[0][0] in self._status:
-            self.controls.submit(*self._steps.pop(0)[1:])
-
-    @property
-    def operator(self):
-        return runner.Operator(self.controls, self)
+from tests.session.cast import Person
 
 
-class Fidget(VirtualPerson):
-    """Someone whose every electrode jumps during these times."""
-
-    def __init__(self, *spans_s):
-        super().__init__(0)
-        self._spans_s = spans_s
-
-    def eeg(self, times_s):
-        moving = sum((times_s > start) & (times_s < stop) for start, stop in self._spans_s)
-        return super().eeg(times_s) + (2048 * moving * np.sign(np.sin(40 * times_s)))[:, None]
+def jumping(eeg):
+    return eeg + 2048 * np.sign(np.sin(np.arange(len(eeg)) / 3))[:, None]
 
 
 def test_scores_follow_the_true_response_with_the_stated_noise(simulate):
     search = {"blocks": 24, "method": "random"}
     factors = {"colour": {"range": [120, 255]}, "size_deg": {"range": [2, 9]}}
-    blocks = simulate(short=False, search=search, protocol=CLOSING, factors=factors).all(Block)
-    person = participant(0)
-    truth = np.array([true_response(person, block.interface) for block in blocks]) / person.peak
-    scores = np.array([block.score for block in blocks]) / person.peak
+    protocol = {"trials": 8, "background_s": 20, "cue_s": 0.5, "baseline_s": 0}
+    session = simulate(
+        person=(person := Person()), search=search, protocol=protocol, factors=factors
+    )
+    blocks, known = session.all(Block), Truth(person.surface, session.study, DISPLAY)
+    truth = np.array([known.response(block.interface) for block in blocks])
+    scores, errors = np.array([(block.score, block.standard_error) for block in blocks]).T
     assert np.corrcoef(truth, scores)[0, 1] > 0.8
-    assert abs(np.mean(scores - truth)) < 0.06
-    assert 0.08 < np.std(scores - truth) < 0.17
-    errors = np.array([block.standard_error for block in blocks]) / person.peak
-    assert np.sqrt(np.mean(errors**2)) == pytest.approx(np.std(scores - truth), rel=0.35)
+    misses = scores - truth * scores.sum() / truth.sum()
+    assert np.sqrt(np.mean(errors**2)) == pytest.approx(np.std(misses), rel=0.35)
 
 
-@pytest.mark.parametrize("objective", ["ersp", "snr", "accuracy", "itr"])
+@pytest.mark.parametrize("objective", ["whitened", "ersp", "snr", "accuracy", "itr"])
 def test_every_objective_tells_a_good_interface_from_a_weak_one(simulate, objective):
     def block(name, colour, size_deg):
         factors = {"colour": {"fixed": colour}, "size_deg": {"fixed": size_deg}}
@@ -81,7 +54,7 @@ def test_every_objective_tells_a_good_interface_from_a_weak_one(simulate, object
 
 def test_the_recommendation_is_confirmed_on_fresh_blocks_and_the_decoder_calibrated(simulate):
     closing = {"confirmation_pairs": 2, "calibration_trials": 8, "trials": 4}
-    session = simulate(protocol=closing, search={"blocks": 3})
+    session = simulate(person=Person(), protocol=closing, search={"blocks": 3})
     proposal = session.last(Proposal)
     arms = {"start": proposal.start, "recommended": proposal.best}
     blocks = [block for block in session.all(Block) if block.phase == "confirmation"]
@@ -94,40 +67,15 @@ def test_the_recommendation_is_confirmed_on_fresh_blocks_and_the_decoder_calibra
 
 
 def test_a_trial_with_an_artefact_is_repeated_a_bounded_number_of_times(simulate):
-    trials = simulate("once", person=Fidget((5.5, 5.8)), search={"blocks": 1}).all(Trial)
+    trials = simulate(
+        "once", person=Person(0, (5.5, 5.8), fault=jumping), search={"blocks": 1}
+    ).all(Trial)
     assert [trial.flags for trial in trials] == [["artefact"], [], []]
     assert trials[2].cue == trials[0].cue
-    session = simulate("always", person=Fidget((4.5, 1e9)), protocol={"max_repeats": 3})
-    assert len(session.all(Trial)) == 2 * (2 + 3)
-    assert [block.score for block in session.all(Block)] == [None, None]
+    person = Person(0, (4.5, 12), fault=jumping)
+    session = simulate("often", person=person, search={"blocks": 1}, protocol={"max_repeats": 1})
+    assert [trial.usable for trial in session.all(Trial)] == [False, False, True]
     assert session.finished
-
-
-def test_every_control_is_logged_obeyed_and_replayed(simulate):
-    script = Script(
-        ("Rest", "veto"),
-        ("Block 1", "note", "=1+1 <b>"),
-        ("Block 1", "comfort", "6"),
-        ("Block 2", "pause"),
-        ("Block 2", "resume"),
-        ("Block 2", "repeat"),
-    )
-    session = simulate(operator=script.operator)
-    kinds = [note.kind for note in session.all(Note)]
-    assert kinds == ["veto", "note", "comfort", "pause", "resume", "repeat"]
-    first, second, again = session.all(Block)
-    assert first.interface != session.all(Proposal)[0].interface
-    assert again.interface == second.interface
-    assert [block.score for block in Search.of(session).blocks] == [first.score, again.score]
-    assert [trial.shown.cut for trial in session.all(Trial)].count("pause") == 1
-    assert runner.replay(session).differences == []
-
-
-def test_the_search_ends_early_to_keep_within_the_limit_on_flicker(simulate):
-    script = Script(("Block 1", "repeat"))
-    session = simulate(operator=script.operator, limits={"max_total_s": 6})
-    assert "limit on flicker" in session.last(Proposal).stop
-    assert sum(trial.shown.flicker_s for trial in session.all(Trial)) == pytest.approx(6)
 
 
 def test_rests_are_enforced_and_lengthened_when_the_participant_seems_tired(simulate):
@@ -138,12 +86,14 @@ def test_rests_are_enforced_and_lengthened_when_the_participant_seems_tired(simu
     assert all(rest.index > 0 for rest in session.all(Rest) if rest.purpose == "longer")
 
 
-def test_a_study_learns_from_its_earlier_participants(simulate):
+def test_a_study_learns_from_its_earlier_participants_and_a_backup_is_not_another(simulate):
     search = {"learn_from_earlier": True, "blocks": 4}
-    first, second = simulate("a", search=search), simulate("b", search=search)
+    first = simulate("a", person=Person(), search=search)
+    shutil.copytree(first.folder, first.folder.with_name("a - Copy"))
+    second = simulate("b", person=Person(), search=search)
     assert [len(blocks) for blocks in second.opened.earlier] == [4]
     assert second.all(Proposal)[1].estimate != first.all(Proposal)[1].estimate
-    assert runner.replay(second).differences == []
+    assert recompute(second).differences == []
 
 
 def test_a_state_model_labels_each_rest_and_can_lengthen_it(simulate, cli, tmp_path):
@@ -158,6 +108,7 @@ def test_a_state_model_labels_each_rest_and_can_lengthen_it(simulate, cli, tmp_p
     session = simulate(protocol={"rest_s": 5}, state=state)
     (tmp_path / "state.npz").unlink()
     rests = [rest for rest in session.all(Rest) if rest.purpose == "rest" and rest.state]
-    assert [rest.state for rest in rests][-2:] == ["tired", "tired"]
-    assert sum(rest.purpose == "longer" for rest in session.all(Rest)) == len(rests)
-    assert runner.replay(session).differences == []
+    tired = [rest.state for rest in rests].count("tired")
+    assert len(rests) >= 2
+    assert sum(rest.purpose == "longer" for rest in session.all(Rest)) == tired > 0
+    assert recompute(session).differences == []

@@ -6,9 +6,9 @@ import sys
 
 import pytest
 
-from bci_online.session import runner
 from bci_online.session.events import Block, Part
 from bci_online.session.folder import load_session
+from bci_online.session.replay import recompute
 from benchmarks.lab import live_run, running, write_study
 
 MOCK = """
@@ -42,4 +42,4 @@ def test_mock_lsl_stream_serves_as_the_amplifier(data, tmp_path):
     assert not session.virtual
     assert "Oz" in session.last(Part).signal.labels
     assert session.last(Block).score is not None
-    assert runner.replay(session).differences == []
+    assert recompute(session).differences == []

@@ -15,10 +15,12 @@ from bci_online.session.checks import checked_rig
 from bci_online.session.demo import simulate_session
 from bci_online.session.runner import Operator
 from bci_online.session.study_file import StudyFile
+from bci_online.simulation.person import VirtualPerson
 from bci_online.streams import network
 from bci_online.streams.discovery import visible_streams
 from benchmarks.lab import running, write_study
 from benchmarks.lab_network import two_hosts
+from tests.session.cast import CLEAR
 
 pytestmark = pytest.mark.usefixtures("screen")
 DESK_ADDRESS = "10.77.0.1"
@@ -40,7 +42,10 @@ def python_on(prefix, *arguments):
 def test_another_host_reads_the_eeg_but_nothing_that_is_spelt(tmp_path):
     keys = {"speller_keys": ["A", "H", "I", "_"], "pause_s": 0.5}
     study = write_study(tmp_path, factors=FLICKERING, search={"blocks": 1}, use=keys)
-    simulate_session(StudyFile.load(study), folder := tmp_path / "session", 0, Operator())
+    person = VirtualPerson(0, traits=CLEAR)
+    simulate_session(
+        StudyFile.load(study), folder := tmp_path / "session", 0, Operator(), person=person
+    )
     settings = tmp_path / "far.cfg"
     local = network.LOCAL_CONFIG.read_text()
     settings.write_text(
@@ -51,7 +56,7 @@ def test_another_host_reads_the_eeg_but_nothing_that_is_spelt(tmp_path):
         desk, far = (["ip", "netns", "exec", host] for host in hosts)
         far += ["env", f"LSLAPICFG={settings}"]
         with (
-            running("simulate", "--spell", "H", prefix=desk),
+            running("simulate", "--spell", "H", "--strength", 5, prefix=desk),
             python_on(desk, "-c", FOLLOW) as program,
             python_on(far, Path(__file__).with_name("other_host.py"), DESK_ADDRESS) as other,
             running(*use, prefix=desk) as run,

@@ -3,6 +3,7 @@
 import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -14,10 +15,12 @@ from bci_online.session import keyboard, runner
 from bci_online.session.events import Rest, Selection
 from bci_online.session.folder import load_session
 from bci_online.session.free_use import summarise_uses
-from bci_online.session.study_file import demo_study
+from bci_online.session.replay import recompute
+from bci_online.session.study_file import StudyFile, demo_study
 from bci_online.simulation.devices import DISPLAY
 from bci_online.simulation.person import VirtualPerson
-from benchmarks.lab import logged, running, wait_for
+from benchmarks.lab import logged, running, wait_for, write_study
+from tests.session.cast import CLEAR, STRONG, Person
 
 STUDY = demo_study().study
 SENTENCE = "BRAINS CAN SPELL 42."
@@ -27,10 +30,10 @@ CALIBRATED = {
 }
 
 
-def plan(hz=15.0, size_deg=5.5, spacing_deg=5.0, copy=None):
+def plan(hz=15.0, size_deg=5.5, spacing_deg=5.0, copy=None, study=STUDY, display=DISPLAY):
     chosen = {"frequency_hz": hz, "colour": 240.0, "size_deg": size_deg, "spacing_deg": spacing_deg}
     chosen["shape"] = "square"
-    return keyboard.plan_use(STUDY, DISPLAY, chosen, speller=True, copy=copy, max_selections=None)
+    return keyboard.plan_use(study, display, chosen, speller=True, copy=copy, max_selections=None)
 
 
 @given(st.floats(5, 25), st.floats(0.5, 10), st.floats(0, 10))
@@ -48,6 +51,49 @@ def test_the_speller_keeps_an_interface_that_fits():
     assert plan(15, 2, 1).changes == []
 
 
+@pytest.mark.parametrize(
+    ("low_hz", "high_hz", "hz"), [(25.1, 29.5, 25.1), (6, 14, 6), (40, 58, 52.6), (44, 56, 47)]
+)
+def test_the_speller_stays_in_the_studys_ranges_and_off_the_mains(tmp_path, low_hz, high_hz, hz):
+    factors = {"frequency_hz": {"range": [low_hz, high_hz]}, "size_deg": {"range": [2.5, 6]}}
+    study = StudyFile.load(write_study(tmp_path, factors=factors)).study
+    use = plan(hz, study=study, display=replace(DISPLAY, refresh_hz=144))
+    keys_hz = keyboard.scene_of(study, use).frequencies_hz
+    assert low_hz <= keys_hz[0] < keys_hz[-1] <= high_hz
+    assert min(abs(key_hz - 50) for key_hz in keys_hz) > 1
+    assert use.interface["size_deg"] >= 2.5
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"factors": {"size_deg": {"range": [5, 8]}}}, "40 keys of 5° cannot be shown"),
+        ({"factors": {"frequency_hz": {"fixed": 15}}, "targets": {"count": 2}}, "do not fit in"),
+    ],
+)
+def test_a_speller_that_cannot_stay_in_them_is_refused(tmp_path, changes, message):
+    with pytest.raises(UserError, match=message):
+        plan(study=StudyFile.load(write_study(tmp_path, **changes)).study)
+
+
+@pytest.mark.parametrize(
+    ("speller", "intent", "text"),
+    [(True, "go on", "GO ON"), (False, "stop go left", "stop go left")],
+)
+def test_free_use_shows_the_participant_no_cue(simulate, speller, intent, text):
+    person, count = Person(intent=intent), len(text if speller else text.split())
+    session = simulate(
+        person=person,
+        use=runner.UseRequest(speller, max_selections=count),
+        use_table={"speller_keys": [*"GON_⌫"]},
+        targets={"labels": ["left", "right", "stop", "go"]},
+        factors=STRONG,
+    )
+    assert session.last(Selection).text == text
+    first_s = session.all(Selection)[0].shown.start_s
+    assert {m["cue"] for time_s, m in person.markers if time_s >= first_s and "cue" in m} == {None}
+
+
 def test_the_speller_cues_backspace_after_a_slip():
     use = plan(copy="a b")
     a, x, backspace = (use.labels.index(label) for label in "AX⌫")
@@ -60,7 +106,7 @@ def test_the_speller_cues_backspace_after_a_slip():
 
 def test_free_use_has_the_studys_labels_its_rests_and_a_rate_with_every_pause_counted(simulate):
     session = simulate(
-        person=VirtualPerson(0, intent="nsew"),
+        person=Person(intent="nsew"),
         use=runner.UseRequest(max_selections=4),
         targets={"labels": ["N", "E", "S", "W"]},
         limits={"max_stretch_s": 4},
@@ -70,15 +116,15 @@ def test_free_use_has_the_studys_labels_its_rests_and_a_rate_with_every_pause_co
     assert use.text == "N S E W"
     assert session.last(Rest).rested.start_s > selections[0].shown.end_s - 1
     assert 60 * use.minutes == selections[-1].shown.end_s - selections[0].shown.start_s
-    assert runner.replay(session).differences == []
+    assert recompute(session).differences == []
 
 
 @pytest.mark.usefixtures("screen")
 @pytest.mark.timeout(400)
 def test_speller_copies_a_sentence_through_lsl_and_is_silent_while_looking_away(simulate):
-    folder = simulate(use=None, **CALIBRATED).folder
+    folder = simulate(person=VirtualPerson(0, traits=CLEAR), **CALIBRATED).folder
     use = "use", folder, "--speller", "--photosensitive", "no", "--no-console", "--json"
-    with running("simulate"), ThreadPoolExecutor(1) as program:
+    with running("simulate", "--strength", 5), ThreadPoolExecutor(1) as program:
         with running(*use, "--copy", SENTENCE) as run:
             received = program.submit(lambda: list(bci_online.selections(wait_s=90)))
             out, errors = run.communicate(timeout=300)
@@ -95,4 +141,4 @@ def test_speller_copies_a_sentence_through_lsl_and_is_silent_while_looking_away(
     assert run.returncode == 0, errors
     assert json.loads(out)["free_use"][-1]["selections"] == 0
     assert load_session(folder).all(Selection)[before].shown.flicker_s > 14
-    assert runner.replay(load_session(folder)).differences == []
+    assert recompute(load_session(folder)).differences == []

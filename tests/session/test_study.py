@@ -29,6 +29,7 @@ def test_the_template_has_every_key_and_shows_the_true_defaults():
         ({"search": {"blocks": 201}}, r"search\.blocks = 201.*200"),
         ({"targets": {"count": 41}}, r"targets\.count = 41.*40"),
         ({"search": {"objective": "f1"}}, r"search\.objective.*ersp, snr"),
+        ({"search": {"target_score": 10}}, "target_score = 10 needs its objective"),
         ({"amplifier": {"mains_hz": None}}, r"amplifier\.mains_hz is missing"),
         ({"amplifier": {"unit": "counts"}}, r"amplifier\.unit.*voltage"),
         ({"display": {"refresh_hz": None}}, "give refresh_hz"),
@@ -41,6 +42,27 @@ def test_the_template_has_every_key_and_shows_the_true_defaults():
 def test_a_mistake_names_its_key(tmp_path, changes, message):
     with pytest.raises(UserError, match=message):
         StudyFile.load(write_study(tmp_path, **changes))
+
+
+PAPER = {"trials": 8, "cue_s": 1, "baseline_s": 2, "flicker_s": 4, "rest_after_blocks": True}
+
+
+@pytest.mark.parametrize(
+    ("changes", "blocks", "protocol"),
+    [
+        ({}, 51, {"trials": 1, "rest_after_blocks": False}),
+        ({"search": {"blocks": 9}}, 9, PAPER),
+        ({"protocol": {"trials": 6}}, 15, PAPER | {"trials": 6}),
+        ({"search": {"blocks": 9}, "protocol": {"trials": 1}}, 9, {"trials": 1}),
+        ({"search": {"minutes": 2}, "protocol": {"trials": 4}}, 8, {"trials": 4, "flicker_s": 2}),
+        ({"search": {"method": "published", "objective": "ersp", "blocks": 15}}, 15, PAPER),
+    ],
+)
+def test_blocks_and_trials_keep_their_meaning(tmp_path, changes, blocks, protocol):
+    study = StudyFile.load(write_study(tmp_path, short=False, **changes)).study
+    assert study.pace.search_blocks == blocks
+    assert study.protocol.model_dump(include=set(protocol)) == protocol
+    assert Study.model_validate(study.settings()).settings() == study.settings()
 
 
 def test_init_writes_a_study_that_loads_and_overwrites_nothing(cli, tmp_path):
