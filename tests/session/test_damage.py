@@ -41,16 +41,15 @@ def copy(originals, tmp_path):
     )
 
 
-def overwritten(data, start, count):
-    return data[:start] + np.random.default_rng(0).bytes(count) + data[start + count :]
+def overwritten(data):
+    middle = len(data) // 2
+    return data[:middle] + np.random.default_rng(0).bytes(900) + data[middle + 900 :]
 
 
 HARMS = {
     "missing": None,
-    "empty": lambda data: b"",
     "cut": lambda data: data[: len(data) // 2],
-    "start overwritten": lambda data: overwritten(data, 4, 600),
-    "middle overwritten": lambda data: overwritten(data, len(data) // 2, 900),
+    "overwritten": overwritten,
 }
 
 

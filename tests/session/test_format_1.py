@@ -2,7 +2,8 @@
 
 ``format_1`` was stopped, resumed and then used. ``format_1_unfinished`` has a veto, a rating and a
 repeat. ``format_1_square`` has square waves and a narrowed range, and leans on the defaults of its
-day. Never regenerate them: a new format gets folders of its own.
+day. In ``format_1_vetoed`` the last allowed interface was vetoed. Never regenerate them: a new
+format gets folders of its own.
 """
 
 import shutil
@@ -12,6 +13,7 @@ import mne
 import pytest
 
 from bci_online.decoding.model import Model
+from bci_online.errors import UserError
 from bci_online.results.summary import summarise
 from bci_online.session.events import Block, Note, Selection, Step, Trial, Use
 from bci_online.session.folder import DECODER, LOG, STUDY, load_session
@@ -76,6 +78,14 @@ def test_it_keeps_the_defaults_of_its_day_and_a_comment_blocks_nothing(stored):
     assert (study.search.objective, study.search.blocks, study.search.minutes) == ("ersp", 15, None)
     assert (study.protocol.trials, study.protocol.flicker_s) == (8, 4)
     assert study.factors.space["frequency_hz"].prior.mean == 15
+
+
+def test_one_whose_last_interface_was_vetoed_opens_and_shows_no_flicker(stored, cli):
+    folder, person = stored("format_1_vetoed"), Person(channels=2)
+    assert cli("report", folder).status == cli("replay", folder).status == 0
+    with pytest.raises(UserError, match="has been vetoed"):
+        resume(folder, person)
+    assert person.flickers == []
 
 
 @pytest.mark.parametrize(

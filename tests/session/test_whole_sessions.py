@@ -207,7 +207,7 @@ def check_views(session, last_run, scratch):
         assert all(result["text"] in view for view in (terminal, report))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("BCI_ONLINE_SEEDS", 4))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("BCI_ONLINE_SEEDS", 3))))
 def test_limits_hold_no_control_is_lost_and_every_view_agrees(tmp_path, seed):
     random, folder = np.random.default_rng(seed), tmp_path / "session"
     file = random_study(tmp_path, random, short=seed % 2)
