@@ -10,14 +10,14 @@ from bci_online.errors import UserError
 
 if TYPE_CHECKING:
     from bci_online.rehearsal import rehearse
-    from bci_online.session.folder import load_session
+    from bci_online.session.log.folder import load_session
     from bci_online.simulation.person import Traits, VirtualPerson
     from bci_online.streams.selections import selections
 
 _MODULES = {
     "Traits": "simulation.person",
     "VirtualPerson": "simulation.person",
-    "load_session": "session.folder",
+    "load_session": "session.log.folder",
     "rehearse": "rehearsal",
     "selections": "streams.selections",
 }

@@ -7,11 +7,11 @@ from bci_online.errors import UserError
 from bci_online.results.outcome import Outcome
 from bci_online.results.summary import summarise
 from bci_online.results.truth import Truth
+from bci_online.session.config.study_file import StudyFile
 from bci_online.session.demo import simulate_session
-from bci_online.session.folder import Session, load_session
-from bci_online.session.keyboard import keys_of
+from bci_online.session.log.folder import Session, load_session
+from bci_online.session.protocol.keyboard import keys_of
 from bci_online.session.runner import Operator, UseRequest
-from bci_online.session.study_file import StudyFile
 from bci_online.simulation.participant import AnyParticipant
 from bci_online.simulation.person import VirtualPerson
 from bci_online.views.report import write_report

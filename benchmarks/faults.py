@@ -18,7 +18,7 @@ import psutil
 import pyxdf
 
 from bci_online.session.events import Block, Part
-from bci_online.session.folder import LOG, load_session
+from bci_online.session.log.folder import LOG, load_session
 from bci_online.session.replay import recompute
 from bci_online.session.rigs.recorded import part_chunks
 from bci_online.streams.network import confine_to_this_machine, local_clock

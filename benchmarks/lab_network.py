@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bci_online.session.events import Block, Note, Trial
-from bci_online.session.folder import Session, load_session
+from bci_online.session.log.folder import Session, load_session
 from bci_online.session.replay import recompute
 from benchmarks.lab import live_run, logged, running, virtual_screen, wait_for, write_study
 

@@ -21,7 +21,7 @@ import numpy as np
 import psutil
 
 from bci_online.session.events import Part, Trial
-from bci_online.session.folder import load_session
+from bci_online.session.log.folder import load_session
 from bci_online.session.rigs.recorded import part_chunks
 from bci_online.simulation.amplifier import watching
 from bci_online.simulation.person import VirtualPerson

@@ -7,12 +7,12 @@ import numpy as np
 import psutil
 
 from bci_online.session import runner
+from bci_online.session.config.study_file import StudyFile
 from bci_online.session.demo import simulate_session
 from bci_online.session.events import Block, Entry, Part, Trial
-from bci_online.session.folder import Session, load_session
+from bci_online.session.log.folder import Session, load_session
 from bci_online.session.operator import Observer
 from bci_online.session.rigs.recorded import part_chunks
-from bci_online.session.study_file import StudyFile
 from bci_online.simulation.person import VirtualPerson
 from benchmarks.lab import measured, write_study
 

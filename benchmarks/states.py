@@ -16,14 +16,14 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from bci_online.decoding.states.caps import importance
-from bci_online.decoding.states.dataset import Example
-from bci_online.decoding.states.evaluation import Scores, evaluate, group_folds
-from bci_online.decoding.states.maps import draw_importance
-from bci_online.decoding.states.method import Method
-from bci_online.decoding.states.names import Feature, Kind, Smoothing
-from bci_online.decoding.states.training import Trainer
-from bci_online.decoding.states.windows import Windows
+from bci_online.states.caps import importance
+from bci_online.states.dataset import Example
+from bci_online.states.evaluation import Scores, evaluate, group_folds
+from bci_online.states.maps import draw_importance
+from bci_online.states.method import Method
+from bci_online.states.names import Feature, Kind, Smoothing
+from bci_online.states.training import Trainer
+from bci_online.states.windows import Windows
 
 LABELS = ("rest", "arithmetic")
 

@@ -14,14 +14,14 @@ from pathlib import Path
 import mne
 import numpy as np
 
-from bci_online.decoding.states.dataset import Example
-from bci_online.decoding.states.method import Method
-from bci_online.decoding.states.names import Kind
-from bci_online.decoding.states.seed import CHANNELS, RATE_HZ
-from bci_online.decoding.states.training import Trainer
-from bci_online.decoding.states.windows import Windows, all_windows
 from bci_online.features.bands import BANDS_HZ, BandPower, differential_entropy
 from bci_online.recordings.recording import Recording
+from bci_online.states.dataset import Example
+from bci_online.states.method import Method
+from bci_online.states.names import Kind
+from bci_online.states.seed import CHANNELS, RATE_HZ
+from bci_online.states.training import Trainer
+from bci_online.states.windows import Windows, all_windows
 from bci_online.streams.channels import describe
 from bci_online.streams.signal import Chunk
 

@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from bci_online.recordings.xdf_writer import signal_header
+from bci_online.session.config.study_file import demo_study
 from bci_online.session.demo import simulate_session, spelling
 from bci_online.session.events import Part
-from bci_online.session.folder import LOG, STUDY, Session, load_session
-from bci_online.session.recorder import Recorder
+from bci_online.session.log.folder import LOG, STUDY, Session, load_session
+from bci_online.session.log.recorder import Recorder
 from bci_online.session.runner import Operator
-from bci_online.session.study_file import demo_study
 from bci_online.streams.signal import Chunk, SignalInfo
 from benchmarks.lab import measured
 

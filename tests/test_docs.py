@@ -12,8 +12,8 @@ import pytest
 import typer
 
 from bci_online.cli.app import app
-from bci_online.session.study import Study
-from bci_online.session.study_file import StudyFile
+from bci_online.session.config.study import Study
+from bci_online.session.config.study_file import StudyFile
 from benchmarks.lab import write_study
 
 ROOT = Path(__file__).parent.parent

@@ -18,8 +18,8 @@ from bci_online.errors import UserError
 from bci_online.files import refuse_existing
 
 if TYPE_CHECKING:
-    from bci_online.decoding.evaluation import Score
-    from bci_online.decoding.offline import Decoded, Task
+    from bci_online.decoding.evaluation.comparison import Score
+    from bci_online.decoding.evaluation.offline import Decoded, Task
 
 app = typer.Typer()
 
@@ -82,13 +82,13 @@ def decode(
         raise UserError("Give either recordings or --stream NAME.")
     check_reporting(gaze_shift, plot)
 
-    from bci_online.decoding.evaluation import Score, decode_file
+    from bci_online.decoding.evaluation.comparison import Score, decode_file
+    from bci_online.decoding.evaluation.offline import Task
     from bci_online.decoding.model import Model
-    from bci_online.decoding.offline import Task
     from bci_online.recordings.targets import load_targets
 
     if model and model.is_dir():
-        from bci_online.session.folder import DECODER
+        from bci_online.session.log.folder import DECODER
 
         model /= DECODER
     loaded = Model.load(model) if model else None
@@ -108,7 +108,7 @@ def decode(
         raise UserError("Decoding was stopped before the first trial, so there is no decision.")
     score = Score.of(trials, task.answers, gaze_shift)
     if plot:
-        from bci_online.decoding.confusion import draw_confusions
+        from bci_online.decoding.evaluation.confusion import draw_confusions
 
         draw_confusions({str(task.name): score}, plot)
     if as_json:
@@ -166,7 +166,7 @@ def _live(
 ) -> list["Decoded"]:
     from threadpoolctl import threadpool_limits
 
-    from bci_online.decoding.offline import decode
+    from bci_online.decoding.evaluation.offline import decode
     from bci_online.streams.outlets import DECISIONS_NAME, DecisionOutlet
     from bci_online.streams.source import open_stream
 

@@ -11,7 +11,7 @@ from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.errors import UserError
 
 if TYPE_CHECKING:
-    from bci_online.session.folder import Session
+    from bci_online.session.log.folder import Session
 
 app = typer.Typer()
 
@@ -63,7 +63,7 @@ def export(
     as_json: JsonFlag = False,
 ) -> None:
     """Write sessions as BIDS, FIF with annotations, and tidy CSV of trials and blocks."""
-    from bci_online.session.export import FORMATS
+    from bci_online.results.export import FORMATS
     from bci_online.streams.channels import microvolts_per_unit
 
     kinds = [kind.strip().lower() for given in formats or FORMATS for kind in given.split(",")]
@@ -76,7 +76,7 @@ def export(
     out = out or (loaded[0].folder if len(loaded) == 1 else Path()) / "export"
 
     from bci_online.jobs import workers
-    from bci_online.session.export.bundle import write_export
+    from bci_online.results.export.bundle import write_export
 
     with workers(jobs), stderr.status("Working"):
         files = write_export(
@@ -99,7 +99,7 @@ def export(
 
 def _load(paths: list[Path]) -> "tuple[list[Session], list[str]]":
     """Each session that can be read, once, and what is missing or left out."""
-    from bci_online.session.folder import LOG, find_sessions, load_session
+    from bci_online.session.log.folder import LOG, find_sessions, load_session
 
     for path in paths:
         if not any(path.glob(f"*/{LOG}")) and (len(paths) == 1 or not (path / LOG).exists()):
@@ -118,8 +118,8 @@ def _tell(missing: list[str], text: str) -> None:
 
 def _unread(missing: list[str], paths: list[Path]) -> list[str]:
     """The sessions that were left out, without the paths that lead to their folders."""
-    from bci_online.session.export.shareable import relative
-    from bci_online.session.folder import LOG
+    from bci_online.results.export.shareable import relative
+    from bci_online.session.log.folder import LOG
 
     above = [path.parent if (path / LOG).exists() else path for path in paths]
     return [relative(text, above) for text in missing if text.startswith("Left out")]

@@ -30,13 +30,13 @@ def score(
 ) -> None:
     """Score each cued trial of recordings with one of the search's objectives."""
     from bci_online.recordings.targets import load_targets
-    from bci_online.session.study import OBJECTIVES
+    from bci_online.session.config.study import OBJECTIVES
 
     if (name := objective.strip().lower()) not in OBJECTIVES:
         raise UserError(f'There is no objective "{objective}". Use {", ".join(OBJECTIVES)}.')
     meanings = load_targets(targets)
 
-    from bci_online.decoding.scoring import score_file
+    from bci_online.decoding.objectives.scoring import score_file
 
     use_workers(context, jobs, None)
     found = over_files(

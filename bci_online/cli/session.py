@@ -26,7 +26,7 @@ ScreeningOption = Annotated[
 @app.command()
 def init(study: StudyArgument = Path("study.toml")) -> None:
     """Write a commented study file."""
-    from bci_online.session.study import TEMPLATE
+    from bci_online.session.config.study import TEMPLATE
 
     study.parent.mkdir(parents=True, exist_ok=True)
     refuse_existing(study)
@@ -41,7 +41,7 @@ def check(
     as_json: JsonFlag = False,
 ) -> None:
     """Check the screen, amplifier and disk against a study. Shows no flicker."""
-    from bci_online.session.study_file import StudyFile
+    from bci_online.session.config.study_file import StudyFile
 
     file = StudyFile.load(study)
 
@@ -68,15 +68,15 @@ def run(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a live session: find this person's best interface and calibrate their decoder."""
-    from bci_online.session.study_file import StudyFile, participant_folder
+    from bci_online.session.config.study_file import StudyFile, participant_folder
 
     file = StudyFile.load(study, resuming=resume)
     folder = participant_folder(file.data_folder, participant)
 
-    from bci_online.cli.desk import conclude, desk
+    from bci_online.cli.running import conclude, prompts
     from bci_online.session import live
 
-    here = desk(photosensitive, console=console)
+    here = prompts(photosensitive, console=console)
     conclude(
         folder,
         lambda: (
@@ -111,11 +111,11 @@ def use(
     as_json: JsonFlag = False,
 ) -> None:
     """Let the participant use their interface, self-paced, until Escape."""
-    from bci_online.cli.desk import conclude, desk
+    from bci_online.cli.running import conclude, prompts
     from bci_online.session import live
     from bci_online.session.runner import UseRequest
 
-    request, here = UseRequest(speller, copy, selections), desk(photosensitive, console=console)
+    request, here = UseRequest(speller, copy, selections), prompts(photosensitive, console=console)
     conclude(
         session,
         lambda: live.use(
@@ -139,7 +139,7 @@ def replay(
     as_json: JsonFlag = False,
 ) -> None:
     """Compute every decision, score and proposal again from the recorded EEG."""
-    from bci_online.session.folder import load_session
+    from bci_online.session.log.folder import load_session
 
     loaded = load_session(session)
 

@@ -27,13 +27,13 @@ from bci_online.cli.state_scores import (
     SmoothingOption,
     UnitOption,
 )
-from bci_online.decoding.states.names import Feature, Kind, Smoothing
 from bci_online.errors import UserError
 from bci_online.files import refuse_existing, save_arrays
+from bci_online.states.names import Feature, Kind, Smoothing
 
 if TYPE_CHECKING:
-    from bci_online.decoding.states.live import Estimate
     from bci_online.recordings.recording import Recording
+    from bci_online.states.live import Estimate
 
 app = typer.Typer(help="Recognise emotion or mental state.", no_args_is_help=True)
 
@@ -51,8 +51,8 @@ def features(
     as_json: JsonFlag = False,
 ) -> None:
     """Write DE, PSD, DASM, RASM and DCAU for each second of a recording."""
-    from bci_online.decoding.states.arrays import feature_arrays
-    from bci_online.decoding.states.windows import all_windows
+    from bci_online.states.arrays import feature_arrays
+    from bci_online.states.windows import all_windows
 
     refuse_existing(out)
     with stderr.status("Computing features"):
@@ -95,9 +95,9 @@ def train(
     as_json: JsonFlag = False,
 ) -> None:
     """Fit a state model to labelled recordings."""
-    from bci_online.decoding.states import caps, dataset
-    from bci_online.decoding.states.method import Method
-    from bci_online.decoding.states.training import Trainer
+    from bci_online.states import caps, dataset
+    from bci_online.states.method import Method
+    from bci_online.states.training import Trainer
 
     refuse_existing(out)
     if maps:
@@ -114,7 +114,7 @@ def train(
     model.save(out)
     weights = caps.importance(model)
     if maps and weights is not None:
-        from bci_online.decoding.states.maps import draw_importance
+        from bci_online.states.maps import draw_importance
 
         title = f"{', '.join(model.classes)}: first-layer weights ({model.kind}, {feature.upper()})"
         draw_importance(weights, model.channels, title, maps)
@@ -147,8 +147,8 @@ def decode(
     _: LabNetworkFlag = False,
 ) -> None:
     """Estimate the state once a second, in a recording or live until the stream ends."""
-    from bci_online.decoding.states.live import estimates
-    from bci_online.decoding.states.model import load_model
+    from bci_online.states.live import estimates
+    from bci_online.states.model import load_model
 
     if (file is None) == (stream is None):
         raise UserError("Give either a recording or --stream NAME.")

@@ -17,11 +17,11 @@ from bci_online.cli.options import (
     use_workers,
 )
 from bci_online.cli.output import print_json, stderr, stdout
-from bci_online.decoding.states.names import Feature, Kind, Smoothing
+from bci_online.states.names import Feature, Kind, Smoothing
 
 if TYPE_CHECKING:
-    from bci_online.decoding.states.dataset import Example
-    from bci_online.decoding.states.evaluation import Scores
+    from bci_online.states.dataset import Example
+    from bci_online.states.evaluation import Scores
 
 LabelsArgument = Annotated[
     Path, typer.Argument(metavar="LABELS.csv", help="Columns file, label and group.")
@@ -72,10 +72,10 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Compare classifiers, leaving one group out."""
-    from bci_online.decoding.states import evaluation
-    from bci_online.decoding.states.caps import cap_chooser
-    from bci_online.decoding.states.dataset import window_counts
-    from bci_online.decoding.states.method import Method
+    from bci_online.states import evaluation
+    from bci_online.states.caps import cap_chooser
+    from bci_online.states.dataset import window_counts
+    from bci_online.states.method import Method
 
     use_workers(context, jobs, scheduler)
     examples = load(labels, unit, eeg, keep_artefacts, feature)
@@ -124,9 +124,9 @@ def caps(
     as_json: JsonFlag = False,
 ) -> None:
     """Score the paper's reduced caps and the best caps for these recordings."""
-    from bci_online.decoding.states import evaluation
-    from bci_online.decoding.states.caps import PAPER_CAPS, cap_chooser
-    from bci_online.decoding.states.method import Method
+    from bci_online.states import evaluation
+    from bci_online.states.caps import PAPER_CAPS, cap_chooser
+    from bci_online.states.method import Method
 
     use_workers(context, jobs, scheduler)
     examples = load(labels, unit, eeg, False, Feature.DE)
@@ -166,9 +166,9 @@ def seed(
     """Run the paper's protocol on SEED: in each recording, nine clips train and six test."""
     import numpy as np
 
-    from bci_online.decoding.states.caps import cap_chooser
-    from bci_online.decoding.states.seed import CHANNELS, paper_protocol, recordings
     from bci_online.jobs import each
+    from bci_online.states.caps import cap_chooser
+    from bci_online.states.seed import CHANNELS, paper_protocol, recordings
 
     kinds = classifiers or [kind for kind in Kind if kind != Kind.AUTO]
     chooser = cap_chooser(cap, CHANNELS) if cap else None
@@ -197,8 +197,8 @@ def load(
     labels: Path, unit: str | None, eeg: str | None, keep_artefacts: bool, feature: Feature
 ) -> list["Example"]:
     """A table's recordings, with progress and any missing pairs on standard error."""
-    from bci_online.decoding.states.dataset import load_examples, unrejected
-    from bci_online.decoding.states.method import pairs_for
+    from bci_online.states.dataset import load_examples, unrejected
+    from bci_online.states.method import pairs_for
 
     with stderr.status("Reading"):
         examples = load_examples(labels, unit=unit, stream=eeg, notify=stderr.print)

@@ -109,7 +109,7 @@ def suggest(
 
 
 def _from_study(path: Path) -> tuple[Space, list[Constraint]]:
-    from bci_online.session.study import Study
+    from bci_online.session.config.study import Study
     from bci_online.tomlfile import load_toml
     from stimuli import Display
 

@@ -25,7 +25,6 @@ from bci_online.cli.options import (
     JobsOption,
     JsonFlag,
     SchedulerOption,
-    SeedOption,
     use_workers,
 )
 from bci_online.cli.output import print_json, stderr, stdout
@@ -54,8 +53,8 @@ def train(
     name = check_name((decoder or DEFAULT_DECODER).lower())
     refuse_existing(out)
 
-    from bci_online.decoding import offline
-    from bci_online.decoding.evaluation import collect_file
+    from bci_online.decoding.evaluation import offline
+    from bci_online.decoding.evaluation.comparison import collect_file
     from bci_online.recordings.targets import load_targets
 
     task = offline.Task(load_targets(targets))
@@ -100,8 +99,8 @@ def evaluate(
     names = list(dict.fromkeys(check_name(n.lower(), _COMPARED) for n in decoders or _COMPARED))
     check_reporting(gaze_shift, plot)
 
-    from bci_online.decoding.evaluation import Score, leave_one_out
-    from bci_online.decoding.offline import Task
+    from bci_online.decoding.evaluation.comparison import Score, leave_one_out
+    from bci_online.decoding.evaluation.offline import Task
     from bci_online.recordings.targets import load_targets
 
     task = Task(load_targets(targets), window_s=window, confidence=confidence, rest=rest)
@@ -115,7 +114,7 @@ def evaluate(
     scores = {name: score([t for fold in folds for t in fold.decisions[name]]) for name in names}
     by_file = {name: [score(fold.decisions[name]).accuracy for fold in folds] for name in names}
     if plot:
-        from bci_online.decoding.confusion import draw_confusions
+        from bci_online.decoding.evaluation.confusion import draw_confusions
 
         draw_confusions(scores, plot)
     if as_json:
@@ -136,28 +135,3 @@ def evaluate(
         stdout.print(f"{undecided} trial(s) of flat EEG have no decision, and count as errors.")
     for reason in left_out.values():
         stdout.print(f"Left out: {reason}")
-
-
-@app.command()
-def pretrain(
-    context: typer.Context,
-    out: Annotated[Path, typer.Option(metavar="NEW.npz", help="The new weights file.")],
-    people: Annotated[
-        int | None, typer.Option(min=2, max=20_000, help="Synthetic people to learn from.")
-    ] = None,
-    seed: SeedOption = 0,
-    jobs: JobsOption = 1,
-) -> None:
-    """Rebuild the SSVEP network's shipped weights from synthetic EEG."""
-    refuse_existing(out)
-
-    from bci_online.decoding import pretraining
-    from bci_online.decoding.decoder import WEIGHTS
-
-    use_workers(context, jobs, None)
-    people = people or pretraining.PEOPLE
-    each_person = progress(pretraining.synthetic_examples(people, seed), people, "Simulating")
-    examples = pretraining.Examples.joined(list(each_person))
-    stderr.print(f"Training on {len(examples.features):,} windows...")
-    pretraining.save_network(pretraining.train_network(examples, seed), out)
-    stdout.print(f"Wrote {out}. To use it, copy it over {WEIGHTS}.")

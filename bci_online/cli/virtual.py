@@ -63,7 +63,7 @@ def demo(
     as_json: JsonFlag = False,
 ) -> None:
     """Run a whole session with a virtual participant. No window opens unless you ask."""
-    from bci_online.session.study_file import StudyFile, demo_study
+    from bci_online.session.config.study_file import StudyFile, demo_study
 
     if study and blocks is not None:
         raise typer.BadParameter(
@@ -74,19 +74,19 @@ def demo(
     unused = (file.data_folder / f"virtual-{seed}{ending}" for ending in endings)
     folder = out or next(path for path in unused if not path.exists())
 
-    from bci_online.cli import desk
+    from bci_online.cli import running
     from bci_online.rehearsal import truth
     from bci_online.session import demo as sessions
-    from bci_online.session.keyboard import DoesNotFit
+    from bci_online.session.protocol.keyboard import DoesNotFit
 
     person = _person(seed, borrow, targets, strength, mains_hz=file.study.amplifier.mains_hz)
 
     def run() -> str | None:
         try:
             if window:
-                here = desk.desk(photosensitive, console=console)
+                here = running.prompts(photosensitive, console=console)
                 return sessions.show_session(file, folder, seed, person, here)
-            with desk.operator(console=console, keys=console) as operator:
+            with running.operator(console=console, keys=console) as operator:
                 return sessions.simulate_session(
                     *(file, folder, seed, operator),
                     person=person,
@@ -98,7 +98,7 @@ def demo(
             stderr.print(f"The demo spells nothing. {error}")
             return None
 
-    result = desk.conclude(
+    result = running.conclude(
         folder, run, as_json=as_json, how_to_resume="", extra=lambda done: truth(done, person)
     )
     if result["true_fraction"] is not None and not as_json:

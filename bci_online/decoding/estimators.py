@@ -12,14 +12,14 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bci_online.arrays import BoolArray, FloatArray
-from bci_online.decoding import alternatives
-from bci_online.decoding.background import Background
-from bci_online.decoding.cues import flicker_of
-from bci_online.decoding.epochs import Epoched
-from bci_online.decoding.front_end import decoded_columns, require_rate
+from bci_online.decoding.classical import decoders as alternatives
+from bci_online.decoding.entropy_drop.background import Background
+from bci_online.decoding.entropy_drop.person import unlabelled_background
+from bci_online.decoding.epochs import LONGEST_TRIAL_S, Epoch, Window
+from bci_online.decoding.from_mne import Epoched
 from bci_online.decoding.model import Model
-from bci_online.decoding.person import unlabelled_background
-from bci_online.decoding.trials import LONGEST_TRIAL_S, Trial, Window
+from bci_online.decoding.online.cues import flicker_of
+from bci_online.decoding.online.front_end import decoded_columns, require_rate
 from bci_online.errors import UserError
 from bci_online.recordings.targets import Target, TargetsFile, load_targets
 
@@ -77,7 +77,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):
             labels = _spelt_as(given, labels, epochs.event_id)
             cued = [index if index < len(flicker) else None for index in map(labels.index, given)]
             trials = [
-                Trial(part, flicker, target)
+                Epoch(part, flicker, target)
                 for window, target in zip(windows, cued, strict=True)
                 for part in window.split(LONGEST_TRIAL_S)
             ]

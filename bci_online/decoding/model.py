@@ -11,11 +11,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from bci_online.decoding.background import MOST_CHANNELS
-from bci_online.decoding.decoder import Decoder
+from bci_online.decoding.entropy_drop.background import MOST_CHANNELS
+from bci_online.decoding.entropy_drop.decoder import Decoder
+from bci_online.decoding.entropy_drop.person import background_of, in_one_unit
+from bci_online.decoding.epochs import Epoch, Window
 from bci_online.decoding.flicker import DECODERS, Flicker
-from bci_online.decoding.person import background_of, in_one_unit
-from bci_online.decoding.trials import Trial, Window
 from bci_online.errors import UserError
 from bci_online.features.electrodes import canonical_label
 from bci_online.features.filters import decimation
@@ -35,7 +35,7 @@ class Model:
     labels: tuple[str, ...]
     rate_hz: float
     mains_hz: float | None
-    trials: tuple[Trial, ...] = ()
+    trials: tuple[Epoch, ...] = ()
 
     @cached_property
     def decoder(self) -> Decoder:
@@ -105,7 +105,7 @@ class Model:
             own = _identities(trial.flicker)
             if trial.flicker != flicker and sorted(own) == sorted(wanted):
                 cued = None if trial.cued is None else wanted.index(own[trial.cued])
-                trial = Trial(trial.window, flicker, cued)
+                trial = Epoch(trial.window, flicker, cued)
             trials.append(trial)
         unchanged = name == self.name and tuple(trials) == self.trials
         return self if unchanged else replace(self, name=name, trials=tuple(trials))
@@ -170,7 +170,7 @@ class Model:
             window = Window(
                 padded, rate_hz / decimation(rate_hz), entry["first"], entry["unbroken"]
             )
-            trials.append(Trial(window, flickers[entry["flicker"]], entry["cued"]))
+            trials.append(Epoch(window, flickers[entry["flicker"]], entry["cued"]))
         whole = samples.shape == (at, len(labels)) and np.isfinite(samples).all()
         cued = all(t.cued in (None, *range(len(t.flicker))) and len(t.window) > 1 for t in trials)
         if header["format"] != FORMAT or header["decoder"] not in DECODERS or not (whole and cued):
@@ -178,9 +178,9 @@ class Model:
         return cls(header["decoder"], labels, rate_hz, header["mains_hz"], tuple(trials))
 
 
-def _worth_keeping(trials: Sequence[Trial]) -> Sequence[int]:
+def _worth_keeping(trials: Sequence[Epoch]) -> Sequence[int]:
     """The channels that ever hold a signal or, of many, the most useful."""
-    alive = np.any([trial.window.roughness for trial in trials], axis=0)
+    alive = np.any([trial.window.difference_power for trial in trials], axis=0)
     if len(alive) > MOST_CHANNELS:
         return background_of(trials[:: 1 + len(trials) // _TRIALS_TO_CHOOSE_BY]).useful
     return np.flatnonzero(alive).tolist()

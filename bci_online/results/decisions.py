@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Self
 
-from bci_online.decoding.objectives import GAZE_SHIFT_S
+from bci_online.decoding.objectives.built_in import GAZE_SHIFT_S
 from bci_online.features.rates import itr_bits_per_min
-from bci_online.session import verdicts
 from bci_online.session.events import Arm, Calibration, Part, Phase, Trial
-from bci_online.session.folder import Session
+from bci_online.session.log.folder import Session
+from bci_online.session.protocol import verdicts
 
 
 @dataclass(frozen=True)

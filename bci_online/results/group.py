@@ -13,9 +13,9 @@ from bci_online.errors import UserError
 from bci_online.results.decisions import Readiness
 from bci_online.results.outcome import Outcome
 from bci_online.results.progress import Progress, has_short_blocks
-from bci_online.session.folder import Session
-from bci_online.session.search import allowed, offsets_hz
-from bci_online.session.study import Study
+from bci_online.session.config.study import Study
+from bci_online.session.log.folder import Session
+from bci_online.session.protocol.search import allowed, offsets_hz
 from calibration import CalibrationError, Continuous, Estimate, Point, Population
 from calibration.values import TAIL
 

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
+from bci_online.session.config.study import Study
 from bci_online.session.events import Block, Trial
-from bci_online.session.folder import Session
 from bci_online.session.log.course import Course
-from bci_online.session.study import Study
+from bci_online.session.log.folder import Session
 from calibration import Estimate
 
 

@@ -9,11 +9,11 @@ from typing import get_args
 import numpy as np
 
 from bci_online.errors import UserError
-from bci_online.session.amplifier import scored_columns
+from bci_online.results.export import shareable
+from bci_online.results.export.tables import Row, answers
+from bci_online.session.config.amplifier import scored_columns
 from bci_online.session.events import Block, Closed, Flag, Note, Rest, Screening, Trial
-from bci_online.session.export import shareable
-from bci_online.session.export.tables import Row, answers
-from bci_online.session.folder import Session
+from bci_online.session.log.folder import Session
 from stimuli import layout
 
 PROVOCATIVE_HZ = (15, 25)  # Fisher et al. 2005

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from bci_online.arrays import FloatArray
+from bci_online.session.config.study import Study
 from bci_online.session.events import Point
-from bci_online.session.search import allowed
-from bci_online.session.study import Study
+from bci_online.session.protocol.search import allowed
 from bci_online.simulation.person import true_response
 from bci_online.simulation.surfaces import Participant
 from calibration import Choice, Continuous, Fixed

@@ -7,15 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from bci_online.session import runner
+from bci_online.session.config.study import Study
+from bci_online.session.config.study_file import StudyFile
 from bci_online.session.events import Opened
-from bci_online.session.folder import EventLog, create_session
-from bci_online.session.keyboard import BACKSPACE
-from bci_online.session.live import Desk, start
+from bci_online.session.live import Prompts, start
+from bci_online.session.log.folder import EventLog, create_session
+from bci_online.session.protocol.keyboard import BACKSPACE
+from bci_online.session.protocol.search import earlier_blocks
 from bci_online.session.rigs.simulated import SimulatedEquipment
 from bci_online.session.runner import Operator, UseRequest
-from bci_online.session.search import earlier_blocks
-from bci_online.session.study import Study
-from bci_online.session.study_file import StudyFile
 from bci_online.simulation.amplifier import amplify
 from bci_online.simulation.participant import AnyParticipant
 from bci_online.simulation.person import VirtualPerson
@@ -60,7 +60,7 @@ def simulate_session(
 
 
 def show_session(
-    file: StudyFile, folder: Path, seed: int, person: VirtualPerson, desk: Desk
+    file: StudyFile, folder: Path, seed: int, person: VirtualPerson, prompts: Prompts
 ) -> str | None:
     """Run a study in a real window, with the virtual participant as an LSL amplifier."""
     confine_to_this_machine()
@@ -71,7 +71,7 @@ def show_session(
     named = replace(file, study=file.study.model_copy(update={"amplifier": table}))
     amplifier.start()
     try:
-        return start(named, f"virtual-{seed}", folder, desk, spelling(file.study))
+        return start(named, f"virtual-{seed}", folder, prompts, spelling(file.study))
     finally:
         stop.set()
         amplifier.join()

@@ -9,8 +9,11 @@ from pathlib import Path
 from bci_online.errors import UserError
 from bci_online.session import runner
 from bci_online.session.checks import checked_rig, failures
+from bci_online.session.config.study import Study
+from bci_online.session.config.study_file import StudyFile
 from bci_online.session.events import Check, Opened, Screening
-from bci_online.session.folder import (
+from bci_online.session.log import format_1
+from bci_online.session.log.folder import (
     LOG,
     EventLog,
     Session,
@@ -18,12 +21,9 @@ from bci_online.session.folder import (
     is_taken,
     load_session,
 )
-from bci_online.session.log import format_1
+from bci_online.session.protocol.search import earlier_blocks
 from bci_online.session.rigs.live import LiveEquipment, choose_network
 from bci_online.session.runner import Operator, UseRequest
-from bci_online.session.search import earlier_blocks
-from bci_online.session.study import Study
-from bci_online.session.study_file import StudyFile
 from bci_online.tomlfile import parse_toml
 
 QUESTION = (
@@ -37,7 +37,7 @@ _MAY_CHANGE = {"data_folder", "display.screen"} | {
 
 
 @dataclass(frozen=True)
-class Desk:
+class Prompts:
     """The person who runs the session: ``at_risk`` asks them the screening question."""
 
     at_risk: Callable[[str], bool]
@@ -55,7 +55,7 @@ def check_rig(file: StudyFile, notify: Callable[[str], None], wait_s: float) -> 
 
 
 def start(
-    file: StudyFile, participant: str, folder: Path, desk: Desk, use: UseRequest | None = None
+    file: StudyFile, participant: str, folder: Path, prompts: Prompts, use: UseRequest | None = None
 ) -> str | None:
     """Run a new session in ``folder``, which is made once the checks have passed."""
     study = file.study
@@ -66,7 +66,7 @@ def start(
             f"{folder} already exists, and a participant is never overwritten. Continue it with "
             "--resume, or give another ID."
         )
-    screening = Screening(question=QUESTION, at_risk=desk.at_risk(QUESTION))
+    screening = Screening(question=QUESTION, at_risk=prompts.at_risk(QUESTION))
     opened = Opened(
         participant=participant,
         seed=study.seed + zlib.crc32(participant.encode()),
@@ -75,23 +75,23 @@ def start(
     if screening.at_risk:
         create_session(folder, file.text, [opened, screening])
         raise UserError(_AT_RISK.format(folder))
-    with _equipment(study, file.data_folder, file.state_model, desk, 0.0, use) as equipment:
+    with _equipment(study, file.data_folder, file.state_model, prompts, 0.0, use) as equipment:
         if study.search.learn_from_earlier:
-            earlier = earlier_blocks(file, virtual=equipment.virtual, notify=desk.notify)
-            desk.notify(f"Learning from {len(earlier)} earlier participants")
+            earlier = earlier_blocks(file, virtual=equipment.virtual, notify=prompts.notify)
+            prompts.notify(f"Learning from {len(earlier)} earlier participants")
             opened = opened.model_copy(update={"earlier": earlier})
         create_session(folder, file.text, [opened, screening], file.state_model)
-        with EventLog(folder) as log, desk.operator() as operator:
+        with EventLog(folder) as log, prompts.operator() as operator:
             return runner.run(folder, log, equipment, operator, use)
 
 
-def resume(file: StudyFile, folder: Path, desk: Desk) -> str | None:
+def resume(file: StudyFile, folder: Path, prompts: Prompts) -> str | None:
     """Continue a session where its log ends."""
     if not is_taken(folder):
         raise UserError(
             f"There is no session in {folder} to resume. Check the ID, or drop --resume."
         )
-    session, given = _opened(folder, desk), file.study
+    session, given = _opened(folder, prompts), file.study
     if session.opened.format == 1:
         given = parse_toml(
             file.text.decode("utf-8-sig"), Study, "The study", format_1.with_defaults
@@ -102,22 +102,22 @@ def resume(file: StudyFile, folder: Path, desk: Desk) -> str | None:
             f"{folder / 'study.toml'} is the study as it was."
         )
     if session.finished:
-        desk.notify(f"{folder} is already finished.")
+        prompts.notify(f"{folder} is already finished.")
         return None
-    return _continue(session, given, desk, None)
+    return _continue(session, given, prompts, None)
 
 
 def use(
     folder: Path,
     request: UseRequest,
-    desk: Desk,
+    prompts: Prompts,
     *,
     stream: str | None,
     screen: int | None,
     speller_on_lsl: bool = False,
 ) -> str | None:
     """Free use of a finished session's interface and decoder."""
-    session = _opened(folder, desk)
+    session = _opened(folder, prompts)
     study, course = session.study, session.course
     if not session.finished:
         raise UserError(f"{folder} has not reached its end. Finish it with `run --resume` first.")
@@ -129,20 +129,22 @@ def use(
     for part in session.parts[:1]:
         request.plan(study, part.display, course.chosen)  # refuses before any wait
     if course.calibration and not course.calibration.go:
-        desk.notify("This session's calibration was a no-go, so selections may be slow or wrong.")
+        prompts.notify(
+            "This session's calibration was a no-go, so selections may be slow or wrong."
+        )
     changes = {
         "amplifier": {} if stream is None else {"stream": stream},
         "display": {} if screen is None else {"screen": screen},
         "use": {"speller_on_lsl": True} if speller_on_lsl else {},
     }
     tables = {name: getattr(study, name).model_copy(update=own) for name, own in changes.items()}
-    return _continue(session, study.model_copy(update=tables), desk, request)
+    return _continue(session, study.model_copy(update=tables), prompts, request)
 
 
-def _opened(folder: Path, desk: Desk) -> Session:
+def _opened(folder: Path, prompts: Prompts) -> Session:
     session = load_session(folder)
     for damage in session.damage:
-        desk.notify(damage)
+        prompts.notify(damage)
     if _at_risk(session):
         raise UserError(_AT_RISK.format(folder))
     return session
@@ -152,17 +154,19 @@ def _at_risk(session: Session) -> bool:
     return any(screening.at_risk for screening in session.all(Screening))
 
 
-def _continue(session: Session, study: Study, desk: Desk, use: UseRequest | None) -> str | None:
+def _continue(
+    session: Session, study: Study, prompts: Prompts, use: UseRequest | None
+) -> str | None:
     folder = session.folder
     with EventLog(folder) as log:
-        at_risk = desk.at_risk(QUESTION)
+        at_risk = prompts.at_risk(QUESTION)
         log.append(Screening(question=QUESTION, at_risk=at_risk))
         if at_risk:
             raise UserError(_AT_RISK.format(folder))
         model = session.state_model
         with (
-            _equipment(study, folder, model, desk, runner.exposure_s(session), use) as equipment,
-            desk.operator() as operator,
+            _equipment(study, folder, model, prompts, runner.exposure_s(session), use) as equipment,
+            prompts.operator() as operator,
         ):
             return runner.run(folder, log, equipment, operator, use)
 
@@ -172,7 +176,7 @@ def _equipment(
     study: Study,
     data_folder: Path,
     state_model: Path | None,
-    desk: Desk,
+    prompts: Prompts,
     exposure_s: float,
     use: UseRequest | None,
 ) -> Iterator[LiveEquipment]:
@@ -181,13 +185,13 @@ def _equipment(
         study,
         data_folder,
         state_model,
-        desk.notify,
+        prompts.notify,
         screened=True,
         exposure_s=exposure_s,
         spelling=bool(use and use.speller),
     )
     with rig as (checks, equipment):
-        desk.show_checks(checks)
+        prompts.show_checks(checks)
         if equipment is None:
             lines = (f"{c.name}: {c.found} {c.remedy}".strip() for c in failures(checks))
             raise UserError(

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 from bci_online.errors import UserError
+from bci_online.session.config.study import Study
 from bci_online.session.events import Entry, Point
-from bci_online.session.study import Study
 from bci_online.streams.signal import Chunk
 from stimuli import Scene
 

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from bci_online.errors import UserError
-from bci_online.session import verdicts
+from bci_online.session.config.study import Study
 from bci_online.session.events import (
     FORMAT_VERSION,
     Answer,
@@ -19,13 +19,13 @@ from bci_online.session.events import (
     Proposal,
     Step,
 )
-from bci_online.session.folder import Session
 from bci_online.session.log.course import Course
+from bci_online.session.log.folder import Session
 from bci_online.session.operator import Observer
+from bci_online.session.protocol import verdicts
+from bci_online.session.protocol.search import Search
 from bci_online.session.retrace import Retrace
 from bci_online.session.runner import versions
-from bci_online.session.search import Search
-from bci_online.session.study import Study
 
 Cause = Literal["mismatch", "version", "processor", "damage"]
 _LISTED = 20

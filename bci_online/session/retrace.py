@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 from bci_online.decoding.model import Model
 from bci_online.errors import UserError
-from bci_online.session import keyboard
-from bci_online.session.analysis import Analysis
+from bci_online.session.config.study import Study
 from bci_online.session.events import Block, Entry, Part, Rest, Selection, Step, Trial, Use
-from bci_online.session.folder import DECODER, Session
-from bci_online.session.free_use import order_of
+from bci_online.session.log.folder import DECODER, Session
+from bci_online.session.protocol import keyboard
+from bci_online.session.protocol.analysis import Analysis
+from bci_online.session.protocol.free_use import order_of
+from bci_online.session.protocol.steps import Steps
 from bci_online.session.rigs.base import Break
 from bci_online.session.rigs.recorded import MissingEEG, RecordedRig
-from bci_online.session.steps import Steps
-from bci_online.session.study import Study
 from bci_online.streams.signal import SignalInfo
 from stimuli import Display
 

@@ -13,21 +13,21 @@ from typing import Protocol
 from threadpoolctl import threadpool_limits
 
 from bci_online.errors import UserError
-from bci_online.session import keyboard
-from bci_online.session.bench import Bench
+from bci_online.session.config.study import Study
 from bci_online.session.events import Calibration, Check, Closed, Entry, Part, Point, Use, facts
-from bci_online.session.folder import DECODER, EventLog, Session, load_session
-from bci_online.session.free_use import use_freely
 from bci_online.session.log.course import Course
+from bci_online.session.log.folder import DECODER, EventLog, Session, load_session
+from bci_online.session.log.recorder import Recorder
 from bci_online.session.operator import Controls, Observer
-from bci_online.session.protocol import conduct
-from bci_online.session.recorder import Recorder
+from bci_online.session.protocol import keyboard
+from bci_online.session.protocol.experiment import Experiment
+from bci_online.session.protocol.free_use import use_freely
+from bci_online.session.protocol.loop import conduct
+from bci_online.session.protocol.search import Search
+from bci_online.session.protocol.steps import Steps
 from bci_online.session.retrace import Retrace, fresh_steps
 from bci_online.session.rigs.base import Stopped
 from bci_online.session.rigs.present import Devices, PresentRig, Publish, Wiring
-from bci_online.session.search import Search
-from bci_online.session.steps import Steps
-from bci_online.session.study import Study
 from bci_online.streams.signal import SignalInfo
 from stimuli import Display
 
@@ -115,15 +115,15 @@ def run(
         steps.rig = rig = _begin_part(stack, session, equipment, wiring)
         steps.observer, steps.band_limited, reason = observer, True, "Finished"
         seed, controls = session.opened.seed, operator.controls
-        bench = Bench(steps, search, course, seed, record, controls, rig.obey)
+        experiment = Experiment(steps, search, course, seed, record, controls, rig.obey)
         try:
             for text in missing:
-                bench.tell("missing", f"{text} The decoder has learnt from what is left.")
+                experiment.tell("missing", f"{text} The decoder has learnt from what is left.")
             if not finished:
-                conduct(bench)
+                conduct(experiment)
                 _save_decoder(steps, folder)
             if use and course.chosen:
-                use_freely(bench, use.plan(study, steps.display, course.chosen))
+                use_freely(experiment, use.plan(study, steps.display, course.chosen))
             rig.finish(study.text.finished)
         except Stopped as stopped:
             return (reason := str(stopped))

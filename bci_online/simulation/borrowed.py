@@ -9,7 +9,7 @@ import numpy as np
 from scipy import linalg, signal
 
 from bci_online.arrays import FloatArray
-from bci_online.decoding.front_end import band_filter, decoded_columns
+from bci_online.decoding.online.front_end import band_filter, decoded_columns
 from bci_online.errors import UserError
 from bci_online.features.filters import CausalFilter, decimation
 from bci_online.features.whitening import ComplexArray

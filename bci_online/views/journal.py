@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from bci_online.results.outcome import Outcome
 from bci_online.session import events
+from bci_online.session.config.study import Study
 from bci_online.session.log.course import Course
-from bci_online.session.study import Study
 from bci_online.views.words import (
     OBJECTIVES,
     blocks_text,

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from bci_online.session.events import Entry
-from bci_online.session.folder import Session
+from bci_online.session.log.folder import Session
 from bci_online.session.operator import Observer
 from bci_online.views.words import VIRTUAL, interface_text, percent_text
 

@@ -9,11 +9,11 @@ from rich.table import Table
 from rich.text import Text
 
 from bci_online.results.outcome import Outcome
+from bci_online.session.config.study import Study
 from bci_online.session.events import Check, Entry, Part, Rest, Selection
-from bci_online.session.folder import Session
-from bci_online.session.free_use import UseSummary, summarise_uses
+from bci_online.session.log.folder import Session
 from bci_online.session.operator import Observer
-from bci_online.session.study import Study
+from bci_online.session.protocol.free_use import UseSummary, summarise_uses
 from bci_online.views.journal import BLOCKS_A_LINE, Journal, Line, decoder_line
 from bci_online.views.words import VIRTUAL, blocks_text, clock_text, interface_text, percent_text
 

@@ -7,9 +7,9 @@ from functools import partial
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bci_online.decoding.cues import flicker_of
-from bci_online.decoding.evaluation import Score
-from bci_online.decoding.offline import Decoded, Task, decode
+from bci_online.decoding.evaluation.comparison import Score
+from bci_online.decoding.evaluation.offline import Decoded, Task, decode
+from bci_online.decoding.online.cues import flicker_of
 from bci_online.features.rates import accuracy_interval, itr_bits_per_min
 from bci_online.jobs import each, workers
 from benchmarks.decoder import ablation, ours, paced, theirs

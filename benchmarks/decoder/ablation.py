@@ -7,8 +7,8 @@ from unittest.mock import patch
 import numpy as np
 
 from bci_online.arrays import FloatArray
-from bci_online.decoding import background, decoder
-from bci_online.decoding.views import Views
+from bci_online.decoding.entropy_drop import background, decoder
+from bci_online.decoding.entropy_drop.features import DropFeatures
 from benchmarks.decoder import ours
 from benchmarks.decoder.protocols import Fold, Row
 
@@ -16,7 +16,7 @@ ROWS = [Row("openvep", 1, 1), Row("openvep", 1, 8), Row("kalunga", 1, 0), Row("k
 ROWS += [Row("kalunga", 1, rest=True)]
 
 
-def _plain_sum(found: Views) -> tuple[FloatArray, float]:
+def _plain_sum(found: DropFeatures) -> tuple[FloatArray, float]:
     """The summed entropy drop alone, taken as log odds."""
     return found.drop, float(np.logaddexp.reduce(found.drop) - np.log(len(found.drop)))
 

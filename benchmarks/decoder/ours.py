@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import product
 
-from bci_online.decoding.cues import cues, flicker_of
-from bci_online.decoding.offline import Task
+from bci_online.decoding.evaluation.offline import Task
+from bci_online.decoding.online.cues import cues, flicker_of
 from bci_online.jobs import each
 from benchmarks.decoder.protocols import Fold, Row, folds, recording
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from bci_online.decoding.cues import flicker_of
-from bci_online.decoding.offline import Task
-from bci_online.decoding.online import Decision, OnlineDecoder
-from bci_online.session import watch
+from bci_online.decoding.evaluation.offline import Task
+from bci_online.decoding.online.cues import flicker_of
+from bci_online.decoding.online.decoder import Decision, OnlineDecoder
+from bci_online.session.protocol import trial_decoder
 from bci_online.simulation.person import Traits, VirtualPerson
 from bci_online.streams.signal import Chunk
 from benchmarks.decoder.protocols import Fold, recording
@@ -115,7 +115,7 @@ class Chair:
 
     def calibrate(self, scene: Scene, trials: int, seconds: float = 4.0) -> None:
         """Cued trials of each target in turn."""
-        flicker = watch.flicker_of(scene, 60.0)
+        flicker = trial_decoder.flicker_of(scene, 60.0)
         for cue in np.arange(trials) % len(flicker):
             onset_s = self.show(scene, int(cue), seconds)
             self.advance(seconds + 2)
@@ -124,7 +124,7 @@ class Chair:
     def select(self, scene: Scene, cue: int | None) -> Decision:
         """Flicker until a command or the timeout, and then a pause."""
         onset_s = self.show(scene, cue, _TIMEOUT_S)
-        paced = self.decoder.self_paced(onset_s, watch.flicker_of(scene, 60.0), _TIMEOUT_S)
+        paced = self.decoder.self_paced(onset_s, trial_decoder.flicker_of(scene, 60.0), _TIMEOUT_S)
         while not (command := paced.poll()):
             self.advance(0.25)
         self.person.see(self.now_s, {"event": "end"})

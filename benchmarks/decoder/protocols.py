@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
-from bci_online.decoding import offline
+from bci_online.decoding.evaluation import offline
 from bci_online.decoding.model import Model
 from bci_online.recordings.reader import Recording, read
 from bci_online.recordings.targets import TargetsFile, load_targets

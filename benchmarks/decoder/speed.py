@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from bci_online.decoding.cues import flicker_of
-from bci_online.decoding.epochs import eeg_info
-from bci_online.decoding.offline import Task, decode
+from bci_online.decoding.evaluation.offline import Task, decode
+from bci_online.decoding.from_mne import eeg_info
+from bci_online.decoding.online.cues import flicker_of
 from bci_online.streams.signal import Chunk, Marker
 from benchmarks.decoder import theirs
 from benchmarks.decoder.peers import Peer

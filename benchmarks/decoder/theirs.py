@@ -9,8 +9,8 @@ import numpy as np
 from scipy import signal
 
 from bci_online.arrays import FloatArray, IntArray
-from bci_online.decoding.cues import flicker_of
-from bci_online.decoding.front_end import decoded_columns
+from bci_online.decoding.online.cues import flicker_of
+from bci_online.decoding.online.front_end import decoded_columns
 from bci_online.recordings.targets import load_targets
 from benchmarks.decoder.peers import Peer
 from benchmarks.decoder.protocols import Fold, Row, first_of_each, folds, recording

@@ -5,11 +5,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from bci_online.decoding.online import OnlineDecoder
+from bci_online.decoding.online.decoder import OnlineDecoder
 from bci_online.results.truth import Truth
-from bci_online.session.analysis import RESPONSE_FROM_S, RESPONSE_LAG_S
-from bci_online.session.study_file import demo_study
-from bci_online.session.watch import flicker_of
+from bci_online.session.config.study_file import demo_study
+from bci_online.session.protocol.analysis import RESPONSE_FROM_S, RESPONSE_LAG_S
+from bci_online.session.protocol.trial_decoder import flicker_of
 from bci_online.simulation.devices import DISPLAY
 from bci_online.simulation.person import VirtualPerson
 from bci_online.streams.signal import Chunk

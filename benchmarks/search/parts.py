@@ -8,7 +8,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from bci_online.session.search import allowed
+from bci_online.session.protocol.search import allowed
 from bci_online.simulation.devices import DISPLAY
 from benchmarks.optimiser.runs import print_table, with_error
 from benchmarks.search import chair

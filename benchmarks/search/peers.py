@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from bci_online.session.search import allowed
+from bci_online.session.protocol.search import allowed
 from bci_online.simulation.devices import DISPLAY
 from bci_online.simulation.surfaces import Array
 from benchmarks.optimiser.peers import LOW, SPAN, BoTorch, around

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import mannwhitneyu, spearmanr
 
-from bci_online.decoding import alternatives, offline
-from bci_online.decoding.cues import flicker_of
-from bci_online.decoding.scoring import score
+from bci_online.decoding.classical import decoders as alternatives
+from bci_online.decoding.evaluation import offline
+from bci_online.decoding.objectives.scoring import score
+from bci_online.decoding.online.cues import flicker_of
 from bci_online.recordings.reader import read
 from bci_online.recordings.targets import TargetsFile, load_targets
 from bci_online.simulation.borrowed import BEST_OVER_RECORDED

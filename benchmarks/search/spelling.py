@@ -6,8 +6,8 @@ import numpy as np
 
 from bci_online.session import runner
 from bci_online.session.events import Selection
-from bci_online.session.folder import EventLog, load_session
-from bci_online.session.free_use import summarise_uses
+from bci_online.session.log.folder import EventLog, load_session
+from bci_online.session.protocol.free_use import summarise_uses
 from bci_online.session.rigs.simulated import SimulatedEquipment
 from benchmarks.optimiser.runs import print_table
 from benchmarks.search.people import person

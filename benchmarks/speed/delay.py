@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 
 from bci_online.arrays import FloatArray
-from bci_online.decoding.front_end import decoded_columns
-from bci_online.session.watch import flicker_of
+from bci_online.decoding.online.front_end import decoded_columns
+from bci_online.session.protocol.trial_decoder import flicker_of
 from bci_online.streams.discovery import find_one
 from bci_online.streams.inlet import Inlet
 from bci_online.streams.network import local_clock

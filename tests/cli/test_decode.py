@@ -8,7 +8,6 @@ import threading
 import numpy as np
 import pytest
 
-from bci_online.decoding.decoder import WEIGHTS
 from bci_online.features.rates import itr_bits_per_min
 from bci_online.streams.network import lsl
 from tests.decoding.eeg import TARGETS_TOML, take
@@ -141,10 +140,3 @@ def test_a_played_recording_gives_the_files_decisions_and_sends_them_out(run):
     assert [json.loads(text)["decision"] for (text,) in sent] == [
         trial["decision"] for trial in live["trials"]
     ]
-
-
-def test_pretrain_writes_weights_of_the_shipped_shape(cli, tmp_path):
-    assert cli("pretrain", "--out", tmp_path / "w.npz", "--people", 4).status == 0
-    with np.load(tmp_path / "w.npz") as new, np.load(WEIGHTS) as shipped:
-        assert {k: new[k].shape for k in new} == {k: shipped[k].shape for k in shipped}
-        assert all(np.isfinite(new[k]).all() for k in new)

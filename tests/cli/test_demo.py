@@ -3,7 +3,7 @@ from itertools import pairwise
 import pytest
 
 from bci_online.session.events import Proposal, Rest
-from bci_online.session.folder import load_session
+from bci_online.session.log.folder import load_session
 from bci_online.session.replay import recompute
 from benchmarks.lab import write_study
 

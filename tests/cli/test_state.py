@@ -5,14 +5,14 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from bci_online.decoding.states.dataset import load_examples
-from bci_online.decoding.states.method import Method
-from bci_online.decoding.states.names import Kind
-from bci_online.decoding.states.training import Trainer
 from bci_online.recordings.player import play
 from bci_online.recordings.reader import read
+from bci_online.states.dataset import load_examples
+from bci_online.states.method import Method
+from bci_online.states.names import Kind
+from bci_online.states.training import Trainer
 from bci_online.streams.network import lsl
-from tests.decoding.states.made import write_study
+from tests.states.made import write_study
 
 SEED_LABELS = [1, 0, -1, -1, 0, 1, -1, 0, 1, 1, 0, -1, 0, 1, -1]
 

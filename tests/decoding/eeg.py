@@ -7,10 +7,10 @@ from functools import cache
 import mne
 import numpy as np
 
-from bci_online.decoding import offline
-from bci_online.decoding.synthetic import background_eeg
+from bci_online.decoding.evaluation import offline
 from bci_online.recordings.targets import TargetsFile
 from bci_online.streams.signal import Chunk, Marker, SignalInfo
+from tools.pretrain.synthetic import background_eeg
 
 TARGETS_TOML = """
 phase_locked = true

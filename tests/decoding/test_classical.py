@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from bci_online.decoding import classical
+from bci_online.decoding.classical import formulas
 from benchmarks.decoder.agreement import FLICKER, RATE_HZ, sample
 
 PUBLISHED = json.loads(Path(__file__).with_name("published.json").read_text(encoding="utf-8"))
@@ -14,13 +14,13 @@ PUBLISHED = json.loads(Path(__file__).with_name("published.json").read_text(enco
 
 def correlations(name, trials, labels, test):
     harmonics = 3 if name == "cca" else 5
-    references = classical.references(FLICKER.frequencies_hz, len(test), RATE_HZ, harmonics)
-    bases, means = classical.orthonormal(references), classical.class_means(trials, labels)
+    references = formulas.references(FLICKER.frequencies_hz, len(test), RATE_HZ, harmonics)
+    bases, means = formulas.orthonormal(references), formulas.class_means(trials, labels)
     if name == "etrca":
-        return classical.etrca(test, means, classical.trca_filters(trials, labels))
+        return formulas.etrca(test, means, formulas.trca_filters(trials, labels))
     if name == "tdca":
-        return classical.tdca(test, means, classical.tdca_filters(trials, labels, bases), bases)
-    return classical.cca(test, bases)
+        return formulas.tdca(test, means, formulas.tdca_filters(trials, labels, bases), bases)
+    return formulas.cca(test, bases)
 
 
 @pytest.mark.parametrize("name", ["cca", "fbcca", "etrca", "tdca"])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from bci_online.decoding.dbn import DBN, Schedule
-from bci_online.decoding.network import Network
+from bci_online.dbn.network import Network
+from bci_online.dbn.training import DBN, Schedule
 
 QUICK = Schedule(pretrain_epochs=8, unroll_epochs=5, label_epochs=40, label_rate=0.02, patience=3)
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from bci_online.decoding.cues import flicker_of
 from bci_online.decoding.estimators import FBCCA, EntropyDropDBN
-from bci_online.decoding.evaluation import Score
+from bci_online.decoding.evaluation.comparison import Score
 from bci_online.decoding.flicker import DECODERS
-from bci_online.decoding.online import OnlineDecoder
-from bci_online.decoding.verdict import cross_validate
+from bci_online.decoding.online.cues import flicker_of
+from bci_online.decoding.online.decoder import OnlineDecoder
+from bci_online.decoding.online.verdict import cross_validate
 from bci_online.streams.signal import Chunk
 from tests.decoding.eeg import TARGETS, decisions, model, take
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bci_online.decoding import offline
+from bci_online.decoding.evaluation import offline
 from bci_online.decoding.flicker import DECODERS
 from bci_online.errors import UserError
 from bci_online.recordings.targets import Target

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from bci_online.decoding.cues import flicker_of
-from bci_online.decoding.online import OnlineDecoder
+from bci_online.decoding.online.cues import flicker_of
+from bci_online.decoding.online.decoder import OnlineDecoder
 from bci_online.streams.signal import Chunk
 from benchmarks.decoder import paced
 from tests.decoding.eeg import TARGETS, take
@@ -44,7 +44,7 @@ def test_cued_trials_improve_later_decisions():
 
 def test_a_long_session_keeps_only_its_latest_trials(monkeypatch):
     every = session(take(1), name="tdca")[0].model.trials
-    monkeypatch.setattr("bci_online.decoding.decoder._KEPT_TRIALS", 5)
+    monkeypatch.setattr("bci_online.decoding.entropy_drop.decoder._KEPT_TRIALS", 5)
     kept = session(take(1), name="tdca")[0].model.trials
     assert [trial.cued for trial in kept] == [trial.cued for trial in every[-5:]]
 

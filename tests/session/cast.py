@@ -3,11 +3,11 @@
 import numpy as np
 
 from bci_online.session import runner
+from bci_online.session.config.study_file import StudyFile
 from bci_online.session.demo import simulate_session
-from bci_online.session.folder import EventLog, load_session
+from bci_online.session.log.folder import EventLog, load_session
 from bci_online.session.operator import Controls, Observer
 from bci_online.session.rigs.simulated import SimulatedEquipment
-from bci_online.session.study_file import StudyFile
 from bci_online.simulation.person import Traits, VirtualPerson
 from benchmarks.lab import SHORT, write_study
 

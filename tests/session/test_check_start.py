@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from bci_online.recordings.player import play
-from bci_online.session.amplifier import signal_info
 from bci_online.session.checks import eeg
+from bci_online.session.config.amplifier import signal_info
+from bci_online.session.config.study_file import StudyFile
 from bci_online.session.rigs.live import connect
-from bci_online.session.study_file import StudyFile
 from benchmarks.lab import write_study
 from tests.decoding.eeg import take
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from bci_online.errors import UserError
-from bci_online.session.amplifier import signal_info
 from bci_online.session.checks import eeg
+from bci_online.session.config.amplifier import signal_info
+from bci_online.session.config.study_file import StudyFile
 from bci_online.session.rigs.live import connect
-from bci_online.session.study_file import StudyFile
 from benchmarks.lab import running, write_study
 from tests.amplifiers import Amplifier, in_unix_time, noise
 

@@ -7,7 +7,7 @@ import pytest
 
 from bci_online.results.summary import summarise
 from bci_online.session.events import Block, Note, Selection
-from bci_online.session.folder import DECODER, LOG, STUDY, find_sessions, load_session
+from bci_online.session.log.folder import DECODER, LOG, STUDY, find_sessions, load_session
 from bci_online.session.replay import replay
 from bci_online.session.runner import UseRequest
 from benchmarks.lab import live_run

@@ -22,19 +22,19 @@ from hypothesis import strategies as st
 from bci_online.errors import UserError
 from bci_online.recordings.reader import read
 from bci_online.recordings.xdf_writer import signal_header
+from bci_online.results.export.bundle import write_export
+from bci_online.results.export.tables import answers
+from bci_online.results.export.timeline import Timeline
 from bci_online.results.summary import summarise
 from bci_online.session import runner
+from bci_online.session.config.study_file import StudyFile
 from bci_online.session.demo import simulate_session
 from bci_online.session.events import Block, Note, Opened, Part, Proposal, Trial
-from bci_online.session.export.bundle import write_export
-from bci_online.session.export.tables import answers
-from bci_online.session.export.timeline import Timeline
-from bci_online.session.folder import EventLog, Session, load_session
+from bci_online.session.log.folder import EventLog, Session, load_session
+from bci_online.session.log.recorder import Recorder
 from bci_online.session.operator import Controls, Observer
-from bci_online.session.recorder import Recorder
 from bci_online.session.rigs.recorded import part_chunks
 from bci_online.session.rigs.simulated import SimulatedEquipment
-from bci_online.session.study_file import StudyFile
 from bci_online.simulation.person import Traits, VirtualPerson
 from bci_online.streams.signal import Chunk, SignalInfo
 from benchmarks.lab import write_study

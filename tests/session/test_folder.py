@@ -1,8 +1,8 @@
 import pytest
 
 from bci_online.errors import UserError
-from bci_online.session.folder import LOG, EventLog, load_session
-from bci_online.session.study_file import participant_folder
+from bci_online.session.config.study_file import participant_folder
+from bci_online.session.log.folder import LOG, EventLog, load_session
 from benchmarks.lab import live_run, write_study
 
 

@@ -16,7 +16,7 @@ from bci_online.decoding.model import Model
 from bci_online.errors import UserError
 from bci_online.results.summary import summarise
 from bci_online.session.events import Block, Note, Selection, Step, Trial, Use
-from bci_online.session.folder import DECODER, LOG, STUDY, load_session
+from bci_online.session.log.folder import DECODER, LOG, STUDY, load_session
 from bci_online.session.replay import recompute
 from bci_online.session.runner import UseRequest
 from benchmarks.lab import live_run

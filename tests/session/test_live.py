@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from bci_online.session.events import Block, Note, Part, Proposal, Screening, Trial
-from bci_online.session.folder import load_session
+from bci_online.session.log.folder import load_session
 from bci_online.session.replay import recompute
 from bci_online.simulation.amplifier import watching
 from bci_online.simulation.person import VirtualPerson

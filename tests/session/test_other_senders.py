@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from bci_online.session.events import Block, Part
-from bci_online.session.folder import load_session
+from bci_online.session.log.folder import load_session
 from bci_online.session.replay import recompute
 from benchmarks.lab import live_run, running, write_study
 

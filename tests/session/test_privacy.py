@@ -12,9 +12,9 @@ import pytest
 import pyxdf
 
 from bci_online.session.checks import checked_rig
+from bci_online.session.config.study_file import StudyFile
 from bci_online.session.demo import simulate_session
 from bci_online.session.runner import Operator
-from bci_online.session.study_file import StudyFile
 from bci_online.simulation.person import VirtualPerson
 from bci_online.streams import network
 from bci_online.streams.discovery import visible_streams

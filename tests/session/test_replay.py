@@ -16,7 +16,7 @@ from bci_online.errors import UserError
 from bci_online.recordings.xdf_writer import XdfWriter
 from bci_online.session import runner
 from bci_online.session.events import Block, Part, Proposal, Selection, Step, Trial, Use
-from bci_online.session.folder import LOG, load_session
+from bci_online.session.log.folder import LOG, load_session
 from bci_online.session.replay import recompute
 from bci_online.session.rigs import recorded
 from bci_online.simulation.person import VirtualPerson

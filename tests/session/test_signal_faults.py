@@ -7,7 +7,7 @@ import pytest
 
 from bci_online.errors import UserError
 from bci_online.session.events import Block, Closed, Note, Selection, Trial
-from bci_online.session.folder import load_session
+from bci_online.session.log.folder import load_session
 from bci_online.session.replay import recompute
 from bci_online.session.runner import UseRequest
 from tests.session.cast import FAULTS, STRONG, Person, resume, simulated, single_trials

@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 
 import bci_online
 from bci_online.errors import UserError
-from bci_online.session import keyboard, runner
+from bci_online.session import runner
+from bci_online.session.config.study_file import StudyFile, demo_study
 from bci_online.session.events import Rest, Selection
-from bci_online.session.folder import load_session
-from bci_online.session.free_use import summarise_uses
+from bci_online.session.log.folder import load_session
+from bci_online.session.protocol import keyboard
+from bci_online.session.protocol.free_use import summarise_uses
 from bci_online.session.replay import recompute
-from bci_online.session.study_file import StudyFile, demo_study
 from bci_online.simulation.devices import DISPLAY
 from bci_online.simulation.person import VirtualPerson
 from benchmarks.lab import logged, running, wait_for, write_study

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from bci_online.errors import UserError
-from bci_online.session.study import TEMPLATE, Study
-from bci_online.session.study_file import StudyFile
+from bci_online.session.config.study import TEMPLATE, Study
+from bci_online.session.config.study_file import StudyFile
 from bci_online.tomlfile import parse_toml
 from benchmarks.lab import write_study
 

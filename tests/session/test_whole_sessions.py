@@ -16,15 +16,15 @@ import pytest
 from rich.console import Console as Terminal
 
 from bci_online.errors import UserError
+from bci_online.results.export.tables import write_tables
 from bci_online.results.summary import summarise
 from bci_online.session import runner
+from bci_online.session.config.study_file import StudyFile
 from bci_online.session.events import Note, Opened, Trial
-from bci_online.session.export.tables import write_tables
-from bci_online.session.folder import LOG, EventLog, create_session, load_session
+from bci_online.session.log.folder import LOG, EventLog, create_session, load_session
 from bci_online.session.operator import ACTIONS, Controls, Observer, Observers
 from bci_online.session.replay import recompute
 from bci_online.session.rigs.simulated import SimulatedEquipment
-from bci_online.session.study_file import StudyFile
 from bci_online.views.console import Console
 from bci_online.views.console.board import Board
 from bci_online.views.report import write_report

@@ -6,7 +6,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from scipy import signal
 
-from bci_online.decoding.bases import luminance
+from bci_online.decoding.entropy_drop.bases import luminance
 from bci_online.decoding.flicker import Flicker
 from stimuli import Arrangement, Display, Interface, Limits, Scene
 from stimuli.flicker import luminance_frames

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from bci_online.decoding.front_end import band_filter
+from bci_online.decoding.online.front_end import band_filter
 from stimuli import Arrangement, Display, Interface, Limits, Scene, Trial
 from stimuli.limits import Guard
 

@@ -1,7 +1,7 @@
 """Entries of a made-up log, for tests of the views that need no session."""
 
 from bci_online.session import events
-from bci_online.session.study_file import demo_study
+from bci_online.session.config.study_file import demo_study
 from bci_online.simulation.devices import DISPLAY
 from bci_online.streams.signal import SignalInfo
 from calibration import Estimate

@@ -18,12 +18,12 @@ from playwright.sync_api import expect
 
 from bci_online.errors import UserError
 from bci_online.session import runner
+from bci_online.session.config.study_file import StudyFile
 from bci_online.session.demo import simulate_session
 from bci_online.session.events import Block, Note, Proposal, Trial
-from bci_online.session.folder import load_session
+from bci_online.session.log.folder import load_session
 from bci_online.session.operator import Controls, Observer, Observers, Offer
 from bci_online.session.replay import recompute
-from bci_online.session.study_file import StudyFile
 from bci_online.simulation.person import Traits, VirtualPerson
 from bci_online.streams.signal import Chunk
 from bci_online.views.console import Console, link, serve

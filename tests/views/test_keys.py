@@ -9,7 +9,7 @@ import sys
 
 import pytest
 
-from bci_online.cli import desk
+from bci_online.cli import running
 from bci_online.session.operator import Controls, Offer
 from bci_online.views.keys import HELP, listen, obey
 from benchmarks.lab import wait_for
@@ -80,7 +80,7 @@ def test_a_refused_veto_says_why_and_a_line_after_the_end_is_handed_back():
 
 
 def test_a_note_for_a_run_that_never_began_is_handed_back(capsys):
-    with desk.operator(console=False, keys=False) as operator:
+    with running.operator(console=False, keys=False) as operator:
         operator.controls.submit("note", "new cap")
     assert capsys.readouterr().err == "Not logged: note new cap\n"
 

@@ -17,6 +17,7 @@ from bci_online.results.outcome import ADVICE
 from bci_online.results.progress import Progress
 from bci_online.results.summary import summarise
 from bci_online.session import runner
+from bci_online.session.config.study_file import StudyFile
 from bci_online.session.demo import simulate_session
 from bci_online.session.events import (
     Block,
@@ -30,9 +31,8 @@ from bci_online.session.events import (
     Screening,
     Trial,
 )
-from bci_online.session.folder import EventLog, load_session
+from bci_online.session.log.folder import EventLog, load_session
 from bci_online.session.rigs.simulated import SimulatedEquipment
-from bci_online.session.study_file import StudyFile
 from bci_online.simulation.person import Traits, VirtualPerson
 from bci_online.views.report import figures, person, write_report
 from bci_online.views.report.methods import methods

@@ -9,7 +9,7 @@ from rich.console import Console
 
 from bci_online.results.outcome import ADVICE
 from bci_online.session.events import Calibration, Confirmation
-from bci_online.session.folder import Session
+from bci_online.session.log.folder import Session
 from bci_online.views.replay import print_replay
 from bci_online.views.terminal import Progress, print_result
 from bci_online.views.words import interface_text

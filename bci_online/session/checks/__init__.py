@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from bci_online.errors import UserError
-from bci_online.session.amplifier import signal_info
 from bci_online.session.checks import eeg, plan, screen
+from bci_online.session.config.amplifier import signal_info
+from bci_online.session.config.study import Study
 from bci_online.session.events import Check
 from bci_online.session.rigs.live import LiveEquipment, connect, open_window
-from bci_online.session.study import Study
 from stimuli import StimulusError
 
 

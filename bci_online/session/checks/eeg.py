@@ -11,10 +11,10 @@ from bci_online.errors import UserError
 from bci_online.features.electrodes import posterior
 from bci_online.features.missing import bridged
 from bci_online.features.response import power_at
-from bci_online.session.amplifier import column_of, scored_columns
+from bci_online.session.config.amplifier import column_of, scored_columns
+from bci_online.session.config.study import Study
 from bci_online.session.events import Check
-from bci_online.session.light import light_delay_s
-from bci_online.session.study import Study
+from bci_online.session.protocol.photodiode import light_delay_s
 from bci_online.streams import quality
 from bci_online.streams.clock import find_breaks, sample_times
 from bci_online.streams.inlet import Inlet
@@ -172,8 +172,8 @@ def _mains(study: Study, eeg: FloatArray, rate_hz: float) -> Check:
 
 
 def _state_model(study: Study, info: SignalInfo, path: Path) -> Check:
-    from bci_online.decoding.states.model import load_model
-    from bci_online.decoding.states.rest import RestState
+    from bci_online.states.model import load_model
+    from bci_online.states.rest import RestState
 
     try:
         RestState(info, model=path, mains_hz=study.amplifier.mains_hz)

@@ -4,8 +4,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from bci_online.session.config.study import Study
 from bci_online.session.events import Check
-from bci_online.session.study import Study
 from bci_online.streams.signal import SignalInfo
 from calibration import Continuous
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from bci_online.session.config.study import Study
 from bci_online.session.events import Check, Point
-from bci_online.session.study import Study
 from calibration import Choice, Continuous, Space
 from stimuli import StimulusError
 from stimuli.presenter import Measured

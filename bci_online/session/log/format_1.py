@@ -7,7 +7,7 @@ left the interface, and what a control was about, to be worked out from the entr
 import hashlib
 from typing import Any
 
-from bci_online.session.study import Study
+from bci_online.session.config.study import Study
 from calibration.confirmation import confirmation_order
 
 Json = dict[str, Any]

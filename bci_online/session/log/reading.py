@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from bci_online.errors import UserError
+from bci_online.session.config.study import Study
 from bci_online.session.events import (
     EVENT,
     FORMAT_VERSION,
@@ -23,7 +24,6 @@ from bci_online.session.log import format_1
 from bci_online.session.log.course import Course
 from bci_online.session.log.format_1 import Json
 from bci_online.session.operator import RATINGS
-from bci_online.session.study import Study
 from bci_online.tomlfile import load_toml
 from stimuli import StimulusError
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from bci_online.session.amplifier import recorded_header, signal_info
+from bci_online.session.config.amplifier import recorded_header, signal_info
+from bci_online.session.config.study import Study
 from bci_online.session.events import Check
-from bci_online.session.recorder import Recorder
+from bci_online.session.log.recorder import Recorder
 from bci_online.session.rigs.present import Devices, Publish
-from bci_online.session.study import Study
 from bci_online.simulation import MAKER
 from bci_online.streams.discovery import find_amplifier
 from bci_online.streams.inlet import Inlet

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from bci_online.errors import UserError
+from bci_online.session.config.pace import TAIL_S
+from bci_online.session.config.study import Study
 from bci_online.session.events import Closed, Cut, Entry, Note, Part, Point, Rested, Shown
+from bci_online.session.log.recorder import Recorder
 from bci_online.session.operator import Action, Controls, Observer
-from bci_online.session.pace import TAIL_S
-from bci_online.session.recorder import Recorder
 from bci_online.session.rigs.base import Break, Sink, Stopped, Watch
-from bci_online.session.study import Study
 from bci_online.streams.signal import Chunk
 from stimuli import Scene, Still, Trial
 from stimuli.orders import Order, Report

@@ -9,7 +9,7 @@ from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
 from bci_online.recordings import xdf
 from bci_online.session.events import Answer, Facts, Part, Rest, Rested, Shown
-from bci_online.session.recorder import EEG_STREAM_ID
+from bci_online.session.log.recorder import EEG_STREAM_ID
 from bci_online.session.rigs.base import Break, Sink, Watch
 from bci_online.streams.signal import Chunk
 from stimuli import Trial

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bci_online.recordings.xdf_writer import signal_header
-from bci_online.session.amplifier import recorded_header, signal_info
+from bci_online.session.config.amplifier import recorded_header, signal_info
+from bci_online.session.config.study import AmplifierTable, Study
 from bci_online.session.events import Check
-from bci_online.session.recorder import Recorder
+from bci_online.session.log.recorder import Recorder
 from bci_online.session.rigs.present import Devices, Publish
-from bci_online.session.study import AmplifierTable, Study
 from bci_online.simulation.devices import DISPLAY, VirtualDevices
 from bci_online.simulation.participant import AnyParticipant, signal_of
 from stimuli.limits import Guard

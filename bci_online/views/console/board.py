@@ -7,7 +7,7 @@ from typing import Any
 
 from bci_online.results.outcome import Outcome
 from bci_online.session import events
-from bci_online.session.study import Study
+from bci_online.session.config.study import Study
 from bci_online.streams.signal import Chunk
 from bci_online.views.console.link import About, Batch, Outlook
 from bci_online.views.console.scope import Scope

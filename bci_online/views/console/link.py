@@ -17,9 +17,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bci_online.errors import UserError
+from bci_online.session.config.study import Study
 from bci_online.session.events import Entry, Point
 from bci_online.session.operator import Controls, Observer, Offer
-from bci_online.session.study import Study
 from bci_online.streams.signal import Chunk
 from stimuli import Scene
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bci_online.errors import UserError
-from bci_online.session.folder import Session
+from bci_online.session.log.folder import Session
 from bci_online.views.report.group import group_page
 from bci_online.views.report.person import session_page
 from bci_online.views.report.plates import paper_style

@@ -10,8 +10,8 @@ from matplotlib.patches import Ellipse, Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from bci_online.arrays import FloatArray
+from bci_online.results.export.tables import Row
 from bci_online.session.events import Block
-from bci_online.session.export.tables import Row
 from bci_online.views.picture import Picture
 from calibration import Estimate
 from calibration.plots import BLUE, GREY, ORANGE

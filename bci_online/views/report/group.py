@@ -5,7 +5,7 @@ from typing import Any
 
 from bci_online.results.group import Cohort, Group
 from bci_online.results.quality import cautions, logged_seed
-from bci_online.session.folder import Session
+from bci_online.session.log.folder import Session
 from bci_online.views.report import figures, group_figures
 from bci_online.views.report.methods import methods
 from bci_online.views.report.person import picture

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from bci_online.decoding.objectives import GAZE_SHIFT_S
+from bci_online.decoding.objectives.built_in import GAZE_SHIFT_S
 from bci_online.results.decisions import Readiness
 from bci_online.results.outcome import Outcome
 from bci_online.results.quality import counting, logged_seed, rests_s, scored_labels
 from bci_online.session.events import Answer, Trial
-from bci_online.session.folder import Session
+from bci_online.session.log.folder import Session
 from calibration import Choice, Continuous
 from calibration.space import Factor
 

@@ -2,19 +2,19 @@
 
 from matplotlib.figure import Figure
 
-from bci_online.decoding.verdict import FEWEST_TRIALS
+from bci_online.decoding.online.verdict import FEWEST_TRIALS
 from bci_online.errors import UserError
 from bci_online.results.decisions import Readiness, decisions_by_phase
+from bci_online.results.export import shareable
+from bci_online.results.export.tables import tables
 from bci_online.results.outcome import Outcome
 from bci_online.results.progress import Progress
 from bci_online.results.quality import cautions, quality
 from bci_online.results.responses import Responses
 from bci_online.session.events import Note, Point, Rest
-from bci_online.session.export import shareable
-from bci_online.session.export.tables import tables
-from bci_online.session.folder import Session
-from bci_online.session.free_use import summarise_uses
-from bci_online.session.search import GENTLE_SHARE, Search
+from bci_online.session.log.folder import Session
+from bci_online.session.protocol.free_use import summarise_uses
+from bci_online.session.protocol.search import GENTLE_SHARE, Search
 from bci_online.views.picture import Picture, picture_of
 from bci_online.views.report import figures
 from bci_online.views.report.methods import methods

@@ -1,0 +1,1 @@
+"""The deep belief network, for SSVEP decoding and for state recognition."""

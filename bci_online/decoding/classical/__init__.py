@@ -1,0 +1,1 @@
+"""CCA, filter-bank CCA, ensemble TRCA and TDCA."""

@@ -1,0 +1,1 @@
+"""The default decoder: each target's drop in differential entropy, read by the DBN."""

@@ -1,0 +1,1 @@
+"""Training on marked recordings, decoding them, and comparing decoders."""

@@ -1,0 +1,1 @@
+"""What a cued trial scores."""

@@ -1,0 +1,281 @@
+"""The decoder of a running session: samples go in, decisions come out, cued trials teach it.
+
+Every answer depends only on samples, times and the order of the calls that teach, never on chunk
+sizes, on how far past a window the samples have got, or on the wall clock.
+"""
+
+from collections import deque
+from dataclasses import replace
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from bci_online.arrays import FloatArray
+from bci_online.decoding.entropy_drop.decoder import Evidence
+from bci_online.decoding.entropy_drop.response import ResponseMeter
+from bci_online.decoding.entropy_drop.templates import LOCKED_S
+from bci_online.decoding.epochs import (
+    LONGEST_TRIAL_S,
+    SHORTEST_WINDOW_S,
+    Epoch,
+    Window,
+    lead_samples,
+)
+from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER, Decision, Flicker, Verdict
+from bci_online.decoding.model import Model
+from bci_online.decoding.online.front_end import FrontEnd, decoded_columns, require_rate
+from bci_online.decoding.online.stopping import (
+    CONFIDENCE,
+    RESPONSE_LOG_ODDS,
+    GrowingWindow,
+    SelfPaced,
+)
+from bci_online.decoding.online.verdict import cross_validate
+from bci_online.streams.signal import Chunk, SignalInfo
+
+__all__ = ["DECODERS", "Decision", "Flicker", "Model", "OnlineDecoder", "SelfPaced", "Verdict"]
+
+_BACKGROUND_AGE_S = 30.0  # during a long wait the background is renewed this often
+
+
+class OnlineDecoder:
+    """Decodes one source. With a ``model`` it starts from that calibration, and is of its kind."""
+
+    def __init__(
+        self,
+        info: SignalInfo,
+        *,
+        name: str = DEFAULT_DECODER,
+        mains_hz: float | None,
+        start_s: float = 0.14,
+        window_s: float = 1.0,
+        model: Model | None = None,
+    ) -> None:
+        self.start_s, self.window_s = start_s, window_s
+        columns = decoded_columns(info)
+        if model is None:
+            model = Model(name, tuple(info.labels[c] for c in columns), info.rate_hz, mains_hz)
+        else:
+            labels = [info.labels[column] for column in info.eeg]
+            columns = [
+                info.eeg[i] for i in model.columns_in(labels, info.rate_hz, f'"{info.name}"')
+            ]
+        self._model, self._decoder = model, model.decoder
+        self._front = FrontEnd(replace(info, rate_hz=model.rate_hz), columns, mains_hz)
+        self._lessons: deque[tuple[float, float, Flicker | None, int | None]] = deque()
+        self._prepared: tuple[float, Flicker, float] | None = None
+        self._meter = ResponseMeter(mains_hz)
+        self._growing = lru_cache(maxsize=16)(self._start_growing)
+
+    @property
+    def model(self) -> Model:
+        """Everything learnt so far."""
+        return replace(self._model, trials=tuple(self._decoder.trials))
+
+    def push(self, chunk: Chunk) -> None:
+        """Add the next samples, with all of the source's columns."""
+        self._front.push(chunk)
+        self._take_lessons()
+
+    def learn_background(self, start_s: float, stop_s: float) -> None:
+        """Keep this rest in the background model, which also follows the last two minutes."""
+        self._lessons.append((start_s, stop_s - start_s, None, None))
+        self._take_lessons()
+
+    def disregard(self, seconds: float) -> None:
+        """Keep the last so many seconds of faulty EEG out of the background model."""
+        self._front.disregard(seconds)
+
+    def learn(self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None) -> None:
+        """Learn from flicker during which target ``cued``, or none, was attended.
+
+        If its last samples are still on their way, it is learnt when they are pushed.
+        """
+        self._lessons.append((onset_s, duration_s, flicker, cued))
+        self._take_lessons()
+
+    def note_flicker(
+        self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None = None
+    ) -> None:
+        """Keep a trial's response out of the background model without learning from it."""
+        if (onset := self._front.index_at(onset_s)) is not None:
+            self._note(onset, duration_s, flicker, cued)
+
+    def require(self, flicker: Flicker) -> None:
+        """Refuse flicker that this source is sampled too slowly for."""
+        require_rate(flicker, self._model.rate_hz)
+
+    def has_window(self, onset_s: float) -> bool:
+        """Whether the usual window after an onset has arrived."""
+        onset = self._front.index_at(onset_s)
+        return onset is not None and onset + sum(self._span()) <= self._front.count
+
+    def recorded_s(self, onset_s: float) -> float:
+        """How much of that window there is before the samples end, or a long gap begins."""
+        first, length = self._span()
+        found = self._front.recorded(onset_s, max(1, first + length))
+        found = min(length, found - first) if found else 0
+        return self.window_s if found == length else max(0, found) / self._front.rate_hz
+
+    def prepare(self, onset_s: float, flicker: Flicker, stop_s: float | None = None) -> None:
+        """Do ahead of time all that needs no window, for one that ends at ``stop_s``.
+
+        No answer changes. Asking for a decision too early does the same.
+        """
+        self._front.catch_up()
+        stop_s = stop_s or self.start_s + self.window_s
+        onset, first = self._front.index_at(onset_s), self._span()[0]
+        if onset is None or self._prepared == (wanted := (onset_s, flicker, stop_s)):
+            return
+        self._prepared, rate_hz = wanted, self._front.rate_hz
+        rows = lead_samples(rate_hz) + max(1, round(stop_s * rate_hz) - first)
+        if background := self._front.before(onset + min(0, first), self._decoder.background):
+            self._decoder.prepare(Window(np.empty((rows, 0)), rate_hz, first), background, flicker)
+
+    def trials(
+        self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None
+    ) -> list[Epoch] | None:
+        """What ``learn`` would learn from, or None until it has arrived."""
+        window = self._window(onset_s, 0.0, duration_s - self.start_s, flicker.phase_locked)
+        if window is None:
+            return None
+        parts = window.split(LONGEST_TRIAL_S) if window.seconds >= SHORTEST_WINDOW_S else []
+        return [Epoch(part, flicker, cued) for part in parts]
+
+    def decide(
+        self,
+        onset_s: float,
+        flicker: Flicker,
+        *,
+        window_s: float | None = None,
+        offset_s: float = 0.0,
+        calibrated: bool = True,
+    ) -> Decision | None:
+        """The best target in the window from onset + ``start_s`` + ``offset_s``.
+
+        None until the window has arrived. With ``calibrated=False`` no cued trial is used.
+        """
+        window_s = window_s or self.window_s
+        evidence = self._look(onset_s, flicker, offset_s, window_s, calibrated)
+        return evidence.decision(window_s) if evidence else None
+
+    def responses(
+        self, onset_s: float, flicker: Flicker, cued: int, start_s: float, stop_s: float
+    ) -> FloatArray | None:
+        """Each target's whitened response from ``start_s`` to ``stop_s`` after an onset.
+
+        The cue affects only later trials, by teaching where on the scalp to look. None if the
+        window has not arrived or no channel works.
+        """
+        onset = self._front.index_at(onset_s)
+        if onset is None or not (window := self._front.window(onset, start_s, stop_s - start_s)):
+            return None
+        background = self._front.background(onset + min(0, window.first), window, None)
+        return self._meter.measure(window, background, flicker, cued)
+
+    def decide_when_sure(
+        self,
+        onset_s: float,
+        flicker: Flicker,
+        *,
+        max_window_s: float,
+        confidence: float = CONFIDENCE,
+    ) -> Decision | None:
+        """The first decision whose target has this probability, or the one at ``max_window_s``."""
+        return self._growing(onset_s, flicker, max_window_s, confidence).poll()
+
+    def self_paced(
+        self,
+        onset_s: float,
+        flicker: Flicker,
+        max_s: float | None = None,
+        *,
+        threshold: float = RESPONSE_LOG_ODDS,
+    ) -> SelfPaced:
+        """Wait for one command from flicker that began at ``onset_s``, for at most ``max_s``."""
+        return SelfPaced(
+            partial(self._look, onset_s, flicker),
+            len(flicker),
+            start_s=self.start_s,
+            max_s=max_s,
+            threshold=threshold,
+            on_command=lambda command: self.note_flicker(onset_s, command.window_s, flicker),
+        )
+
+    def cross_validate(
+        self, flicker: Flicker, *, window_s: float | None = None, last: int | None = None
+    ) -> Verdict:
+        """Test on the trials learnt with this flicker, or on the ``last`` so many of them."""
+        return cross_validate(self.model, flicker, window_s or self.window_s, last)
+
+    def save(self, path: Path | str) -> None:
+        """Write the model, for ``Model.load`` or ``decode --model``."""
+        self.model.save(path)
+
+    def _span(self) -> tuple[int, int]:
+        return round(self.start_s * self._front.rate_hz), round(self.window_s * self._front.rate_hz)
+
+    def _start_growing(
+        self, onset_s: float, flicker: Flicker, max_window_s: float, confidence: float
+    ) -> GrowingWindow:
+        return GrowingWindow(partial(self._look, onset_s, flicker), max_window_s, confidence)
+
+    def _look(
+        self,
+        onset_s: float,
+        flicker: Flicker,
+        offset_s: float,
+        window_s: float,
+        calibrated: bool = True,
+    ) -> Evidence | None:
+        calibrated &= bool(self._decoder.trials)
+        window = self._window(onset_s, offset_s, window_s, calibrated and flicker.phase_locked)
+        onset = self._front.index_at(onset_s)
+        if window is None or onset is None:
+            if calibrated == bool(self._decoder.trials) and offset_s < _BACKGROUND_AGE_S:
+                self.prepare(onset_s, flicker, self.start_s + offset_s + window_s)
+            return None
+        waited_s = offset_s // _BACKGROUND_AGE_S * _BACKGROUND_AGE_S
+        before = onset + min(round(waited_s * window.rate_hz), window.first)
+        prior = self._decoder.background if calibrated else None
+        background = self._front.background(before, window, prior)
+        return self._decoder.evidence(window, background, flicker, calibrated=calibrated)
+
+    def _window(
+        self, onset_s: float, offset_s: float, window_s: float, phase_matters: bool
+    ) -> Window | None:
+        if (onset := self._front.index_at(onset_s)) is None:
+            return None
+        window = self._front.window(onset, self.start_s + offset_s, window_s)
+        if window is not None and phase_matters and offset_s < LOCKED_S:
+            return replace(window, unbroken=self._front.unbroken(onset, window))
+        return window
+
+    def _note(self, onset: int, duration_s: float, flicker: Flicker, cued: int | None) -> None:
+        start, stop = (onset + round(s * self._front.rate_hz) for s in (self.start_s, duration_s))
+        self._front.note_flicker(start, stop, flicker, cued)
+
+    def _take_lessons(self) -> None:
+        while self._lessons and self._take(*self._lessons[0]):
+            self._lessons.popleft()
+
+    def _take(
+        self, onset_s: float, duration_s: float, flicker: Flicker | None, cued: int | None
+    ) -> bool:
+        if (onset := self._front.index_at(onset_s)) is None:
+            return False
+        if flicker is None:
+            rest = self._front.window(onset, 0.0, duration_s)
+            if rest is not None and rest.seconds >= SHORTEST_WINDOW_S:
+                self._front.anchor(rest)
+            return rest is not None
+        if (trials := self.trials(onset_s, duration_s, flicker, cued)) is None:
+            return False
+        if cued is not None:
+            self._note(onset, duration_s, flicker, cued)
+        if self._decoder is self._model.decoder:  # which others may be using
+            self._decoder = replace(self._model).decoder
+        for trial in trials:
+            self._decoder.add(trial)
+        return True

@@ -1,0 +1,102 @@
+"""What happened during one part of a session, as named stretches of its exported EEG."""
+
+from collections.abc import Iterator
+
+from bci_online.results.export.tables import Row, answer_row, answers
+from bci_online.results.export.timeline import Timeline
+from bci_online.session.events import Answer, Closed, Entry, Note, Part, Rest, Trial, facts
+from bci_online.session.log.folder import Session
+from stimuli import Scene
+
+DESCRIPTIONS = {
+    "trial_type": (
+        "cue, baseline, flicker/PHASE/target_N (N is the cued target), decision/target_N, "
+        "rest/PURPOSE, operator/CONTROL and amplifier/EVENT. "
+        "BAD_ACQ_SKIP is a gap in the EEG, filled with zeros; "
+        "BAD boundary is a jump of the clock or a gap that was not filled; BAD_unlogged follows "
+        "the last step logged before a crash; other BAD_ names are the flags of a trial."
+    ),
+    "sample": "The sample nearest to the onset, counted from 0.",
+    "block": "The block, counted from 1.",
+    "cue": "The target to look at, counted from 1 in reading order.",
+    "cue_hz": "The cued target's flicker frequency in Hz.",
+    "cue_phase_deg": "The phase of the cued target's sine at the onset, in degrees.",
+    "decision": "The target that the live decoder chose.",
+    "correct": "1 if the decision was the cued target, else 0.",
+    "frequency_hz": "The centre of the targets' frequencies in Hz.",
+    "colour": "The targets' colour, as the sRGB grey level of equal luminance (0 to 255).",
+    "size_deg": "A target's side or diameter in degrees of visual angle.",
+    "spacing_deg": "The gap between targets' edges in degrees of visual angle.",
+    "shape": "The targets' shape: square or circle.",
+    "depth": "The flicker's Michelson contrast.",
+    "dropped_frames": "Frames that the screen missed during the flicker.",
+    "display_delay_ms": "How long light lagged the onset, by a photodiode; not applied to onset.",
+}
+Stretch = tuple[str, float, float, Row]
+
+
+def marks(session: Session, part: Part, timeline: Timeline) -> list[Row]:
+    """Rows with ``onset`` and ``duration`` in seconds of the file, and ``DESCRIPTIONS``."""
+    rows: list[Row] = [
+        {"onset": at_s, "duration": s, "trial_type": "BAD_ACQ_SKIP" if s else "BAD boundary"}
+        for at_s, s in timeline.gaps()
+    ]
+    for name, start_s, end_s, details in _stretches(session, part):
+        onset_s = timeline.onset_s(start_s)
+        duration_s = timeline.onset_s(end_s) - onset_s
+        rows.append(details | {"onset": onset_s, "duration": duration_s, "trial_type": name})
+    rows = [row | {"sample": round(row["onset"] * timeline.rate_hz)} for row in rows]
+    within = (row for row in rows if row["sample"] < round(timeline.duration_s * timeline.rate_hz))
+    return sorted(within, key=lambda row: row["onset"])
+
+
+def _stretches(session: Session, part: Part) -> Iterator[Stretch]:
+    scenes = {id(answer): scene for answer, scene in answers(session)}
+    logged_s, closed = -float("inf"), False
+    for event in events_of(session, part):
+        logged_s = done.end_s if (done := facts(event)) else logged_s
+        closed |= isinstance(event, Closed)
+        if isinstance(event, Rest):
+            yield f"rest/{event.purpose}", event.rested.start_s, event.rested.end_s, {}
+        elif isinstance(event, Note) and event.kind != "missing":
+            source = "amplifier" if event.kind in ("silence", "fault", "back") else "operator"
+            yield f"{source}/{event.kind}", event.time_s, event.time_s, {}
+        elif isinstance(event, Answer):
+            yield from _answer(event, scenes[id(event)])
+    if not closed:
+        yield "BAD_unlogged", logged_s, float("inf"), {}
+
+
+def events_of(session: Session, part: Part) -> Iterator[Entry]:
+    """The entries that were logged in a part, also if the next part's first entry is lost."""
+    samples = 0
+    for event in session.events[session.events.index(part) + 1 :]:
+        done = facts(event)
+        if isinstance(event, Part) or (done and done.samples < samples):
+            return
+        yield event
+        if isinstance(event, Closed):
+            return
+        samples = done.samples if done else samples
+
+
+def _answer(answer: Answer, scene: Scene | None) -> Iterator[Stretch]:
+    shown, cue, where = answer.shown, answer.cue, {"block": answer.block + 1}
+    still_until_s = shown.end_s if shown.onset_s is None else shown.onset_s
+    if cue is not None:
+        yield "cue", shown.start_s, shown.baseline_s or still_until_s, where | {"cue": cue + 1}
+    if shown.baseline_s is not None:
+        yield "baseline", shown.baseline_s, still_until_s, where
+    if shown.onset_s is not None:
+        name = f"flicker/{answer.phase if isinstance(answer, Trial) else 'use'}"
+        details = answer_row(answer, scene) | where
+        if cue is not None:
+            name, details["cue_phase_deg"] = (
+                f"{name}/target_{cue + 1}",
+                scene and scene.phases_deg[cue],
+            )
+        yield name, shown.onset_s, shown.onset_s + shown.flicker_s, details
+    if answer.decision is not None and shown.answered_s is not None:
+        yield f"decision/target_{answer.decision + 1}", shown.answered_s, shown.answered_s, where
+    for flag in answer.flags if isinstance(answer, Trial) else ():
+        yield f"BAD_{flag.replace(' ', '_')}", shown.start_s, still_until_s + shown.flicker_s, where

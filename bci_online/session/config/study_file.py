@@ -1,0 +1,91 @@
+"""A study on disk, and where its sessions go. Light to import, so that a mistake shows at once."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from bci_online.errors import UserError
+from bci_online.session.config.study import Study
+from bci_online.tomlfile import load_toml, parse_toml
+from stimuli import Limits
+
+_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
+_STUDY = """\
+# The demo's study. Its participant is virtual, and so is every result.
+[display]
+width_cm = 53
+height_cm = 30
+distance_cm = 60
+gamma = 2.2
+refresh_hz = 60
+virtual = true
+window_px = [1060, 600]
+
+[amplifier]
+mains_hz = 50
+"""
+_IN_REAL_TIME = """
+[protocol]
+instructions_s = 4
+background_s = 10
+"""
+
+
+@dataclass(frozen=True)
+class StudyFile:
+    """A study as it was read, with the paths in it resolved."""
+
+    study: Study
+    text: bytes
+    data_folder: Path
+    state_model: Path | None
+
+    @classmethod
+    def load(cls, path: Path, *, resuming: bool = False) -> "StudyFile":
+        """Read and check a study file.
+
+        A session that is resumed has its objective already, and may be of format 1, whose defaults
+        allowed files that today's do not.
+        """
+        try:
+            study = load_toml(path, Study)
+        except UserError:
+            if not resuming:
+                raise
+            from bci_online.session.log import format_1
+
+            study = load_toml(path, Study, format_1.with_defaults)
+        search = study.search
+        if search.target_score and "objective" not in search.model_fields_set and not resuming:
+            raise UserError(
+                f"{path}: search.target_score = {search.target_score:g} needs its objective beside "
+                'it. Add objective = "ersp" under [search] if the study was written for version '
+                '0.1, whose default that was, or objective = "whitened" for the present default.'
+            )
+        model = study.state.model and path.parent / Path(study.state.model).expanduser()
+        data_folder = path.parent / Path(study.data_folder).expanduser()
+        return cls(study, path.read_bytes(), data_folder, model or None)
+
+
+def demo_study(blocks: int | None = None, *, window: bool = False) -> StudyFile:
+    """The default study, or one of so many long ``blocks``. In a window it starts sooner."""
+    text = _STUDY + _IN_REAL_TIME * window
+    if blocks is not None:
+        text += f"\n[search]\nblocks = {blocks}\n"
+        needed_s = (blocks + 12) * 32  # with the confirmation, calibration and some repeats
+        if needed_s > Limits.max_total_s and not window:
+            text += f"\n[limits]\nmax_total_s = {needed_s}  # for a virtual participant alone\n"
+    study = parse_toml(text, Study, "The demo's study")
+    return StudyFile(study, text.encode(), Path(study.data_folder), None)
+
+
+def participant_folder(data_folder: Path, participant: str) -> Path:
+    """Where a participant's session is, or will be. IDs that differ only in case are one."""
+    if not re.fullmatch(r"\w([\w.-]{0,62}\w)?", participant) or _RESERVED.fullmatch(participant):
+        raise UserError(
+            f'"{participant}" cannot be a participant ID, which names a folder. Use up to 64 '
+            "letters, digits, _ and inner - or ., such as P01."
+        )
+    existing = sorted(data_folder.iterdir()) if data_folder.is_dir() else []
+    same = (path for path in existing if path.name.casefold() == participant.casefold())
+    return next(same, data_folder / participant)

@@ -1,0 +1,196 @@
+"""What free use shows and spells: the study's targets, or a speller fitted to the screen."""
+
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from bci_online.errors import UserError
+from bci_online.session.config.study import Study
+from bci_online.session.events import Point, Use
+from calibration import Continuous
+from stimuli import Display, Scene
+
+SPACE, BACKSPACE = "_", "⌫"
+MAX_COPY = 500
+_SMALLEST_KEY_DEG = 1.0
+_LEAST_STEP_HZ, _FAIR_STEP_HZ = 0.05, 0.1  # between keys; under the second they are hard to tell
+_MARGIN_HZ = 1e-6  # against rounding
+_GAP_SHARE = 0.25  # of a key's size; the gap that is kept before keys are made smaller
+_NAMES = {"frequency_hz": "centre frequency", "size_deg": "size", "spacing_deg": "spacing"}
+
+
+class DoesNotFit(UserError):
+    """The keys cannot be shown within the study's ranges and limits."""
+
+
+def plan_use(
+    study: Study,
+    display: Display,
+    chosen: Point,
+    *,
+    speller: bool,
+    copy: str | None,
+    max_selections: int | None,
+) -> Use:
+    """Keep as much of the chosen interface as the labels, the screen and the study allow."""
+    numbers = [str(target + 1) for target in range(study.targets.count)]
+    labels = list(study.use.speller_keys if speller else study.targets.labels or numbers)
+    use = Use(
+        speller=speller,
+        labels=labels,
+        interface=chosen,
+        changes=[],
+        copy_keys=keys_of(copy, labels, speller) if copy is not None else [],
+        max_selections=max_selections,
+    )
+    if speller and study.search.layout != "speller":
+        use = _tuned(study, display, use)
+    fitted = _fitted(study, display, use)
+    changes = [
+        f"{name} {chosen[key]:.1f} to {fitted[key]:.1f}{' Hz' if key == 'frequency_hz' else '°'}"
+        for key, name in _NAMES.items()
+        if fitted[key] != chosen[key]
+    ]
+    if use.step_hz:
+        changes.append(f"step between keys {study.keyboard.apart_hz:.2f} to {use.step_hz:.2f} Hz")
+    return use.model_copy(update={"interface": fitted, "changes": changes})
+
+
+def scene_of(study: Study, use: Use, interface: Point | None = None) -> Scene:
+    """What is on the screen in free use."""
+    keys = replace(study.keyboard, count=len(use.labels), step_hz=use.step_hz)
+    arrangement = keys if use.speller else study.targets.arrangement
+    return Scene(study.scene(interface or use.interface).interface, arrangement, tuple(use.labels))
+
+
+def within_octave(frequencies_hz: Sequence[float]) -> bool:
+    """Whether no key's harmonic is another key's frequency."""
+    return 2 * frequencies_hz[0] >= frequencies_hz[-1] + 0.2
+
+
+def after(use: Use, keys: Sequence[int], key: int) -> list[int]:
+    """The keys that stand once another has been selected."""
+    return list(keys[:-1]) if use.speller and use.labels[key] == BACKSPACE else [*keys, key]
+
+
+def text_of(use: Use, keys: Sequence[int]) -> str:
+    """What those keys say."""
+    labels = [use.labels[key] for key in keys]
+    return (
+        "".join(" " if label == SPACE else label for label in labels)
+        if use.speller
+        else " ".join(labels)
+    )
+
+
+def text_after(use: Use, keys: Sequence[int], key: int | None) -> str:
+    """What they would say with one more, or with none."""
+    return text_of(use, keys if key is None else after(use, keys, key))
+
+
+def next_cue(use: Use, keys: Sequence[int]) -> int | None:
+    """In copy mode the key to look at, which is backspace after a slip; None when all is copied."""
+    if not use.copy_keys:
+        return None
+    slipped = list(keys) != use.copy_keys[: len(keys)]
+    if slipped and use.speller and BACKSPACE in use.labels:
+        return use.labels.index(BACKSPACE)
+    return use.copy_keys[len(keys)] if len(keys) < len(use.copy_keys) else None
+
+
+def keys_of(text: str, labels: list[str], speller: bool) -> list[int]:
+    """The keys that copy a text: on a speller its letters, and otherwise its words."""
+    typed = [label.replace(" ", SPACE) if speller else label for label in labels]
+    known = [label.casefold() for label in typed]
+    keys = "|".join(map(re.escape, sorted(typed, key=len, reverse=True)))
+    try:
+        words = (
+            re.findall(f"(?is){keys}|.", text.replace(" ", SPACE)) if speller else shlex.split(text)
+        )
+    except ValueError:
+        raise UserError("The text to copy has an unmatched quote. Close it.") from None
+    if not 0 < len(words) <= MAX_COPY:
+        raise UserError(f"The text to copy has {len(words)} selections; give 1 to {MAX_COPY}.")
+    if missing := sorted({word for word in words if word.casefold() not in known}):
+        raise UserError(
+            f"The text to copy has {', '.join(missing)}, but the keys are {' '.join(labels)}. "
+            "Change the text, or the keys in the study file."
+        )
+    return [known.index(word.casefold()) for word in words]
+
+
+def _tuned(study: Study, display: Display, use: Use) -> Use:
+    """The keys' frequencies as near to the chosen one as the study, an octave and the limits allow.
+
+    Keys keep to the range of ``frequency_hz`` or, where that is too narrow, to the frequencies that
+    the study's own targets can have. They move closer together only if they must.
+    """
+    chosen_hz = use.interface["frequency_hz"]
+    low_hz, high_hz = _ends(study, "frequency_hz") or (chosen_hz, chosen_hz)
+    gaps, usual_hz = len(use.labels) - 1, study.keyboard.apart_hz
+    if high_hz - low_hz < gaps * min(_FAIR_STEP_HZ, usual_hz):
+        low_hz, high_hz = low_hz + study.offsets_hz[0], high_hz + study.offsets_hz[-1]
+    limits, tiny = study.stimulus_limits, {"size_deg": 0.1, "spacing_deg": 0.0}
+    low_hz = max(low_hz, limits.min_frequency_hz) + _MARGIN_HZ
+    high_hz = min(high_hz, limits.max_frequency_hz, display.refresh_hz / 2 - 0.5) - _MARGIN_HZ
+    step_hz = min(usual_hz, (high_hz - low_hz) / gaps)
+    while step_hz >= _LEAST_STEP_HZ:
+        first_hz, last_hz = low_hz + step_hz * gaps / 2, high_hz - step_hz * gaps / 2
+        nearest_hz = min(max(chosen_hz, first_hz), last_hz)
+        centres_hz = [nearest_hz, *np.arange(first_hz, last_hz, 0.05).tolist()]
+        for hz in sorted(centres_hz, key=lambda hz: abs(hz - chosen_hz)):
+            tuned = {"interface": use.interface | {"frequency_hz": hz}}
+            found = use.model_copy(
+                update=tuned | {"step_hz": step_hz if step_hz < usual_hz else None}
+            )
+            scene = scene_of(study, found, found.interface | tiny)
+            if within_octave(scene.frequencies_hz) and not limits.objection(scene, display):
+                return found
+        step_hz *= 0.9
+    raise DoesNotFit(
+        f"{len(use.labels)} keys do not fit in the study's {low_hz:.1f} to {high_hz:.1f} Hz. Give "
+        "frequency_hz a wider range, or use fewer speller_keys."
+    )
+
+
+def _ends(study: Study, name: str) -> tuple[float, float] | None:
+    factor = study.factors.space[name]
+    return (factor.low, factor.high) if isinstance(factor, Continuous) else None
+
+
+def _fitted(study: Study, display: Display, use: Use) -> Point:
+    """The largest keys and gaps up to the chosen ones that fit, within any ranges that they
+    have."""
+    limits, point = study.stimulus_limits, dict(use.interface)
+    size_deg, spacing_deg = point["size_deg"], point["spacing_deg"]
+    least_size, least_gap = ((_ends(study, n) or (0.0,))[0] for n in ("size_deg", "spacing_deg"))
+
+    def objection(size: float, spacing: float) -> str | None:
+        scene = scene_of(study, use, point | {"size_deg": size, "spacing_deg": spacing})
+        return limits.objection(scene, display)
+
+    def tight(size: float) -> float:
+        return float(min(spacing_deg, max(least_gap, _GAP_SHARE * size)))
+
+    smallest_deg = min(size_deg, max(least_size, _SMALLEST_KEY_DEG))
+    if reason := objection(smallest_deg, tight(smallest_deg)):
+        raise DoesNotFit(
+            f"{len(use.labels)} keys of {smallest_deg:g}° cannot be shown: {reason}. Use fewer "
+            "keys, or let size_deg and spacing_deg go lower."
+        )
+    size = _largest(lambda size: not objection(size, tight(size)), smallest_deg, size_deg)
+    spacing = _largest(lambda spacing: not objection(size, spacing), tight(size), spacing_deg)
+    return point | {"size_deg": size, "spacing_deg": spacing}
+
+
+def _largest(allowed: Callable[[float], bool], low: float, high: float) -> float:
+    """The largest allowed value, given that ``low`` is allowed."""
+    if allowed(high):
+        return high
+    while high - low > 0.005:
+        middle = (low + high) / 2
+        low, high = (middle, high) if allowed(middle) else (low, middle)
+    return low

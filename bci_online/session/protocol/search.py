@@ -1,0 +1,194 @@
+"""The optimiser's view of a session, built from its log."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
+
+from bci_online.errors import UserError
+from bci_online.session.config.study import Study
+from bci_online.session.config.study_file import StudyFile
+from bci_online.session.events import Opened, Point, Proposal
+from bci_online.session.log.course import Course
+from bci_online.session.log.folder import Session, find_sessions
+from bci_online.session.protocol import keyboard
+from calibration import Constraint, Observation
+from stimuli import Display
+
+if TYPE_CHECKING:
+    from calibration import Optimizer, Population
+
+GENTLE_SHARE = 0.1  # the gentlest interface may be this much weaker than the best
+
+
+def allowed(study: Study, display: Display) -> Constraint:
+    """Whether an interface fits the screen and the study's limits."""
+    limits, spelling = study.stimulus_limits, study.search.layout == "speller"
+
+    def holds(point: Point) -> bool:
+        scene = study.scene(point)
+        apart = not spelling or keyboard.within_octave(scene.frequencies_hz)
+        return apart and limits.objection(scene, display) is None
+
+    return holds
+
+
+def earlier_blocks(
+    file: StudyFile, *, virtual: bool, notify: Callable[[str], None]
+) -> list[list[Observation]]:
+    """The blocks of each earlier participant who responded. Real and virtual are never mixed."""
+    study, latest = file.study, {}
+    for session in sorted(find_sessions([file.data_folder], notify), key=lambda s: s.opened.at):
+        confirmation = session.course.confirmation
+        if (
+            session.finished
+            and not (confirmation and confirmation.response in ("none", "leak"))
+            and session.virtual == virtual
+            and session.study.search.objective == study.search.objective
+            and session.study.factors.space.names == study.factors.space.names
+        ):
+            latest[session.person] = session.course.observations
+    return list(latest.values())
+
+
+class Search:
+    """Proposes from whatever ``course`` holds at the time."""
+
+    def __init__(self, study: Study, display: Display, opened: Opened, course: Course) -> None:
+        self._study, self._opened, self._course = study, opened, course
+        self._allowed = allowed(study, display)
+        self._worker = ThreadPoolExecutor(1, "optimiser")
+        self._ahead: tuple[tuple[int, int], Future[Proposal]] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._worker.shutdown(cancel_futures=True)
+
+    @classmethod
+    def of(cls, session: Session) -> "Search":
+        """The search as it stood at the end of a session's log."""
+        if not session.parts:
+            raise UserError(f"{session.folder} has no blocks yet. Resume it first.")
+        return cls(session.study, session.parts[0].display, session.opened, session.course)
+
+    @property
+    def optimizer(self) -> "Optimizer":
+        """One that knows every block, rating and veto so far."""
+        return self._maker(self._course.observations)()
+
+    def warm_up(self) -> None:
+        """Start loading the optimiser, which takes seconds the first time."""
+        make = self._maker([])
+        self._worker.submit(lambda: make().ask())
+
+    def think_ahead(self, showing: Point) -> None:
+        """Start on the proposal to follow a block that is about to be shown."""
+        known = self._course.observations
+        make = self._maker([*known, Observation(showing, None)])
+        work = self._worker.submit(lambda: self._proposal(make(), len(known), ahead=True))
+        self._ahead = (len(known) + 1, self._course.opinions), work
+
+    def propose(self, *, resting: bool, must_stop: str | None = None) -> Proposal:
+        """The next interface, or the one to confirm and why the search is over.
+
+        Outside a rest it is the one thought of ahead, so that the participant does not wait.
+        """
+        known, ahead, self._ahead = self._course.observations, self._ahead, None
+        current = ahead and ahead[0] == (len(known), self._course.opinions)
+        if (
+            ahead
+            and current
+            and not (resting or must_stop or self._course.owed or ahead[1].result().stop)
+        ):
+            return Proposal(**ahead[1].result().model_dump(exclude={"at"}))
+        make, owed = self._maker(known), self._course.owed
+        proposal = self._worker.submit(lambda: self._proposal(make(), len(known), must_stop))
+        if owed and not must_stop:
+            repeat = {"interface": owed.interface, "stop": None, "repeats": owed.block}
+            return proposal.result().model_copy(update=repeat)
+        return proposal.result()
+
+    def again(self, logged: Proposal, observations: list[Observation]) -> Proposal:
+        """A logged proposal as it comes out now, from these blocks."""
+        known = observations[: logged.known]
+        told = known + [Observation(seen.point, None) for seen in observations[logged.known :]]
+        proposal = self._proposal(self._maker(told)(), len(known), logged.stop, ahead=logged.ahead)
+        repeat = logged.model_dump(include={"interface", "stop", "repeats"})
+        return proposal if logged.repeats is None else proposal.model_copy(update=repeat)
+
+    def may_show(self, interface: Point) -> bool:
+        """Whether a logged interface is free of any veto, and within today's limits."""
+        return interface not in self._course.vetoes and self._allowed(interface)
+
+    def can_veto(self, interface: Point) -> bool:
+        """Whether an interface would be left after this one's veto."""
+        return self._maker([])().can_veto(interface)
+
+    def _proposal(
+        self, optimizer: "Optimizer", known: int, must_stop: str | None = None, ahead: bool = False
+    ) -> Proposal:
+        table, best, start = self._study.search, optimizer.recommend(), optimizer.start()
+        scored = any(block.score is not None for block in optimizer.history)
+        stop = must_stop
+        if table.target_score or table.min_gain:
+            stop = stop or optimizer.should_stop(target=table.target_score, min_gain=table.min_gain)
+        gentlest = optimizer.gentlest(GENTLE_SHARE) if stop else None
+        last = gentlest if gentlest and table.choose == "gentlest" else best
+        return Proposal(
+            interface=last if stop else optimizer.ask(),
+            stop=stop,
+            best=best,
+            estimate=optimizer.predict(best) if scored else None,
+            start=start,
+            known=known,
+            ahead=ahead,
+            gentlest=gentlest,
+            expected_gain=optimizer.predict_gain(last, start) if stop and scored else None,
+        )
+
+    def _maker(self, blocks: list[Observation]) -> Callable[[], "Optimizer"]:
+        """Builds, on any thread, an optimiser that knows these blocks and today's opinions."""
+        course, study, table = self._course, self._study, self._study.search
+        vetoes, rated = list(course.vetoes), dict(course.comfort)
+        ratings = [(course.blocks[n].interface, r) for n, r in rated.items() if n in course.blocks]
+
+        def make() -> "Optimizer":
+            from calibration import Optimizer
+
+            optimizer = Optimizer(
+                study.factors.space,
+                seed=self._opened.seed,
+                method=table.method,
+                constraints=[self._allowed],
+                budget=study.pace.search_blocks
+                if table.method in ("latin", "orthogonal")
+                else None,
+                two_stage=table.two_stage,
+                comfort_floor=table.comfort_floor,
+                population=self._population,
+                offsets_hz=offsets_hz(study),
+            )
+            for seen in blocks:
+                optimizer.tell(seen.point, seen.score, seen.standard_error, trials=seen.trials)
+            for point, comfort in ratings:
+                optimizer.rate(point, comfort)
+            for point in vetoes:
+                if optimizer.can_veto(point):  # as only format 1 could log one that it cannot
+                    optimizer.veto(point)
+            return optimizer
+
+        return make
+
+    @cached_property
+    def _population(self) -> "Population | None":
+        from calibration import Population
+
+        study, earlier = self._study, self._opened.earlier
+        return Population.fit(study.factors.space, earlier, offsets_hz=offsets_hz(study)) or None
+
+
+def offsets_hz(study: Study) -> tuple[float, ...]:
+    """The targets' offsets for the optimiser. A pooled score is of all the targets already."""
+    return study.offsets_hz if study.search.objective == "whitened" else ()

@@ -1,0 +1,118 @@
+"""Decoding one stretch of flicker as its EEG arrives."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from bci_online.decoding.flicker import Decision, Flicker
+from bci_online.session.config.study import DecoderTable
+from bci_online.session.events import Shown
+from bci_online.session.operator import Observer
+from bci_online.session.protocol.analysis import Analysis
+from stimuli import Scene, Still, Trial
+
+HEADER_LENGTH = 60
+
+
+def flicker_of(scene: Scene, refresh_hz: float, *, band_limited: bool = True) -> Flicker:
+    """What the decoder needs to know of a scene. Format 1's square waves were not band-limited."""
+    arrangement = scene.arrangement
+    limited = band_limited and arrangement.waveform == "square"
+    return Flicker(
+        scene.frequencies_hz,
+        scene.phases_deg,
+        "band-limited square" if limited else arrangement.waveform,
+        refresh_hz,
+        True,
+        arrangement.grid,
+    )
+
+
+class TrialDecoder:
+    """The decoder's answer to one trial. It never sees the cue.
+
+    ``text_after`` gives all that has been selected in free use, should a target be chosen.
+    """
+
+    def __init__(
+        self,
+        order: Trial,
+        flicker: Flicker,
+        analysis: Analysis,
+        table: DecoderTable,
+        observer: Observer,
+        text_after: Callable[[int], str] = lambda _: "",
+    ) -> None:
+        self.onset_s: float | None = None
+        self.decision: Decision | None = None
+        self.after_s = (
+            0.0 if order.free or table.dynamic_stopping else table.start_s + table.window_s
+        )
+        self._order, self.flicker, self._analysis = order, flicker, analysis
+        self._table, self._observer, self._text_after = table, observer, text_after
+        self._display_delay_s: float | None = None
+        self._decide: Callable[[], Decision | None] | None = None
+        observer.scene(order.scene)
+        observer.evidence(flicker.frequencies_hz, ())
+
+    @property
+    def target(self) -> int | None:
+        """The target chosen, if one was."""
+        return self.decision.target if self.decision else None
+
+    def poll(self, onset_s: float) -> bool:
+        if self._decide is None:
+            if (light := self._analysis.light_onset(onset_s)) is None:
+                return False
+            self.onset_s, self._display_delay_s = light
+            self._decide = self._decider(self.onset_s)
+        self.decision = self._decide()
+        if self.decision:
+            self._observer.evidence(self.flicker.frequencies_hz, self.decision.probabilities)
+        return self.decision is not None
+
+    def signal_is_lost(self) -> bool:
+        return self._analysis.signal_fault() is not None
+
+    def message(self) -> Mapping[str, Any] | None:
+        if self.decision is None or (target := self.target) is None:
+            return None
+        labels = self._order.scene.labels
+        return {
+            "target": target,
+            "label": labels[target] if labels else str(target + 1),
+            "frequency_hz": self.flicker.frequencies_hz[target],
+            "probability": self.decision.probabilities[target],
+            "window_s": self.decision.window_s,
+            "text": self._text_after(target),
+        }
+
+    def feedback(self) -> Still:
+        header = self._order.header if self.target is None else self._text_after(self.target)
+        return Still(scene=self._order.scene, chosen=self.target, header=header[-HEADER_LENGTH:])
+
+    def answer(self, shown: Shown) -> dict[str, Any]:
+        """The fields of an ``Answer`` for the log."""
+        return {
+            "block": self._order.block,
+            "cue": self._order.cue,
+            "shown": shown,
+            "decision": self.target,
+            "probabilities": list(self.decision.probabilities) if self.decision else [],
+            "window_s": self.decision.window_s if self.decision else None,
+            "display_delay_s": self._display_delay_s,
+        }
+
+    def _decider(self, onset_s: float) -> Callable[[], Decision | None]:
+        decoder, flicker, longest_s = self._analysis.decoder, self.flicker, self._order.flicker_s
+        if self._order.free:
+            paced = decoder.self_paced(onset_s, flicker, max_s=longest_s)
+
+            def gather() -> Decision | None:
+                decision = paced.poll()
+                self._observer.evidence(flicker.frequencies_hz, paced.evidence)
+                return decision
+
+            return gather
+        if self._table.dynamic_stopping:
+            return lambda: decoder.decide_when_sure(onset_s, flicker, max_window_s=longest_s)
+        return lambda: decoder.decide(onset_s, flicker)

@@ -1,0 +1,107 @@
+"""Critical bands and channels, read from a model's weights, and smaller caps."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from bci_online.arrays import FloatArray
+from bci_online.dbn.network import Network
+from bci_online.errors import UserError
+from bci_online.features.bands import BANDS_HZ
+from bci_online.states.classifiers import GRIDS, fit_simple
+from bci_online.states.dataset import Example, with_channels
+from bci_online.states.evaluation import CapChooser
+from bci_online.states.method import Method, pairs_for
+from bci_online.states.model import Classifier, StateModel
+from bci_online.states.names import Feature, Kind
+from bci_online.states.training import labelled, require_clean
+from bci_online.states.windows import channel_names
+
+_SIX = ("FT7", "FT8", "T7", "T8", "TP7", "TP8")
+PAPER_CAPS = {
+    "paper4": _SIX[:4],
+    "paper6": _SIX,
+    "paper9": (*_SIX, "Fp1", "Fpz", "Fp2"),
+    "paper12": (*_SIX, "C5", "C6", "CP5", "CP6", "P7", "P8"),
+}
+_KEPT_EACH_ROUND = 0.8
+
+
+def importance(model: StateModel) -> FloatArray | None:
+    """The mean absolute first-layer weight (channels, 5), or None for kNN, which has none.
+
+    A pair's weight counts for both of its electrodes, and an electrode in no pair has NaN.
+    """
+    return _importance(model.classifier, model.method, model.channels)
+
+
+def ranking(weights: FloatArray, channels: Sequence[str]) -> dict[str, list[str]]:
+    """The bands and the channels, each by falling importance."""
+    used = np.flatnonzero(np.isfinite(weights[:, 0]))
+    bands, rows = (np.argsort(-weights[used].mean(axis=axis)) for axis in (0, 1))
+    return {
+        "bands": [list(BANDS_HZ)[band] for band in bands],
+        "channels": [channels[row] for row in used[rows]],
+    }
+
+
+def best_cap(examples: Sequence[Example], size: int) -> list[str]:
+    """The ``size`` electrodes left when the least weighted are dropped, round by round.
+
+    The weights are logistic regression's on plain DE. Give it training data only.
+    """
+    channels = list(examples[0].windows.channels)
+    classes = sorted({example.label for example in examples})
+    method = Method(Feature.DE, normalise=False)
+    while len(channels) > size:
+        data = labelled(with_channels(examples, channels), classes, method)
+        require_clean(data, classes)
+        classifier = fit_simple(Kind.LOGISTIC, data, GRIDS[Kind.LOGISTIC][1])
+        weights = _importance(classifier, method, tuple(channels))
+        assert weights is not None
+        count = max(size, int(_KEPT_EACH_ROUND * len(channels)))
+        kept = np.argsort(-(weights**2).sum(axis=1), kind="stable")[:count]
+        channels = [channels[index] for index in sorted(kept)]
+    return channels
+
+
+def cap_chooser(cap: str, present: Sequence[str]) -> CapChooser:
+    """From ``paper4``, ``best6`` or a list such as ``T7,T8``."""
+    key = cap.strip().lower()
+    if key.startswith("best") and key[4:].isdecimal():
+        if not 1 <= int(key[4:]) <= len(present):
+            raise UserError(f"There is no cap {cap}. Give best1 to best{len(present)}.")
+        return partial(best_cap, size=int(key[4:]))
+    typed = [name.strip() for name in cap.split(",") if name.strip()]
+    known = {name.lower(): name for name in present}
+    wanted = PAPER_CAPS.get(key) or [known.get(n.lower(), n) for n in channel_names(typed)]
+    missing = [name for name in wanted if name not in present]
+    if missing or not wanted:
+        raise UserError(
+            f"The recordings lack {', '.join(missing) or 'that cap'}; they have "
+            f"{', '.join(present)}. Give some of those, {', '.join(PAPER_CAPS)}, or bestN."
+        )
+    return lambda _: list(dict.fromkeys(wanted))
+
+
+def _importance(
+    classifier: Classifier, method: Method, channels: tuple[str, ...]
+) -> FloatArray | None:
+    if not isinstance(classifier.rule, Network):
+        return None
+    first = classifier.rule.weights[0]
+    weights = np.abs(first).mean(axis=1).reshape(-1, 5)
+    if pairs := pairs_for(method.feature, channels):
+        spread = np.full((len(channels), 5), np.nan)
+        spread[pairs.first] = spread[pairs.second] = weights
+        return spread
+    if len(weights) == len(channels):
+        return weights
+    # The inputs were each channel's departure from the scalp's mean, and that mean. Undo this, so
+    # that a band that changes everywhere shows everywhere.
+    scale = classifier.scale.reshape(-1, 5, 1)
+    per_nat = first.reshape(*weights.shape, -1) / scale
+    pattern, level = per_nat[:-1], per_nat[-1]
+    per_channel = pattern - pattern.mean(axis=0) + level / len(channels)
+    return np.abs(per_channel * scale[:-1]).mean(axis=2)

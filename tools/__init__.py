@@ -1,0 +1,1 @@
+"""The maintainers' tools. They are not part of the wheel."""

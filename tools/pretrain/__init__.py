@@ -1,0 +1,1 @@
+"""Rebuilding the SSVEP network's shipped weights from synthetic EEG."""
