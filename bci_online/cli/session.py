@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from bci_online.cli.options import JsonFlag
+from bci_online.cli.options import JsonFlag, LabNetworkFlag
 from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.errors import UserError
 from bci_online.files import refuse_existing
@@ -24,14 +24,26 @@ ScreeningOption = Annotated[
 
 
 @app.command()
-def init(study: StudyArgument = Path("study.toml")) -> None:
-    """Write a commented study file."""
+def init(
+    study: StudyArgument = Path("study.toml"),
+    stream: Annotated[
+        str | None, typer.Option(help="The amplifier, where several are in sight.")
+    ] = None,
+    lab_network: LabNetworkFlag = False,
+) -> None:
+    """Write a commented study file, with [amplifier] filled in from the stream in sight."""
+    from bci_online.session.checks.first_look import amplifier_keys, with_keys
+    from bci_online.session.config.amplifier import as_lines
     from bci_online.session.config.study import TEMPLATE
 
     study.parent.mkdir(parents=True, exist_ok=True)
     refuse_existing(study)
-    study.write_bytes(TEMPLATE.read_bytes())
-    stdout.print(f"Wrote {study}. Fill in [display] and mains_hz, then: bci-online check {study}")
+    keys = amplifier_keys(stream, stderr.print, lab_network=lab_network)
+    study.write_bytes(with_keys(TEMPLATE.read_text(encoding="utf-8"), keys).encode())
+    if keys:
+        stdout.print(f"Under [amplifier]:\n{as_lines(keys)}")
+    left = "[display]" if "mains_hz" in keys else "[display] and mains_hz"
+    stdout.print(f"Wrote {study}. Fill in {left}, then: bci-online check {study}")
 
 
 @app.command()
@@ -49,9 +61,11 @@ def check(
     from bci_online.session.live import check_rig
     from bci_online.views.terminal import print_checks
 
-    checks = check_rig(file, stderr.print, wait)
+    checks, reading, _ = check_rig(file, stderr.print, wait)
     if as_json:
-        print_json({"passed": not failures(checks), "checks": [c.model_dump() for c in checks]})
+        eeg = reading and reading.summary(file.study.amplifier)
+        listed = [check.model_dump() for check in checks]
+        print_json({"passed": not failures(checks), "checks": listed, "eeg": eeg})
     else:
         print_checks(stdout, checks)
     if failed := failures(checks):

@@ -14,12 +14,10 @@ from numpy.typing import NDArray
 from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
 from bci_online.recordings import xdf
-from bci_online.streams.channels import StreamHeader, parse_header
+from bci_online.streams.channels import StreamHeader, parse_header, unit_text
 from bci_online.streams.signal import SignalInfo
 
 _BOUNDARY_EVERY_BYTES = 1 << 18
-_UNITS: dict[float | None, str] = {1e-3: "nanovolts", 1.0: "microvolts", 1e3: "millivolts"}
-_UNITS |= {1e6: "volts"}
 _TYPES = {"eeg": "EEG", "eog": "EOG", "other": "Misc"}
 
 
@@ -28,7 +26,7 @@ def signal_header(info: SignalInfo, channel_format: str = "double64") -> str:
     root = _header(info.name, "EEG", len(info.labels), info.rate_hz, channel_format)
     channels = SubElement(SubElement(root, "desc"), "channels")
     for label, kind in zip(info.labels, info.kinds, strict=True):
-        unit = _UNITS.get(info.microvolts_per_unit, "") if kind != "other" else ""
+        unit = unit_text(info.microvolts_per_unit) if kind != "other" else ""
         _fill(SubElement(channels, "channel"), label=label, type=_TYPES[kind], unit=unit)
     return tostring(root, encoding="unicode")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from bci_online.errors import UserError
 from bci_online.session import runner
-from bci_online.session.checks import checked_rig, failures
+from bci_online.session.checks import CheckedRig, checked_rig, failures
 from bci_online.session.config.study import Study
 from bci_online.session.config.study_file import StudyFile
 from bci_online.session.events import Check, Opened, Screening
@@ -24,6 +24,7 @@ from bci_online.session.log.folder import (
 from bci_online.session.protocol.search import earlier_blocks
 from bci_online.session.rigs.live import LiveEquipment, choose_network
 from bci_online.session.runner import Operator, UseRequest
+from bci_online.streams.signal import SignalInfo
 from bci_online.tomlfile import parse_toml
 
 QUESTION = (
@@ -46,12 +47,12 @@ class Prompts:
     operator: Callable[[], contextlib.AbstractContextManager[Operator]]
 
 
-def check_rig(file: StudyFile, notify: Callable[[str], None], wait_s: float) -> list[Check]:
-    """The check list. No flicker can be shown meanwhile."""
+def check_rig(file: StudyFile, notify: Callable[[str], None], wait_s: float) -> CheckedRig:
+    """The check list and the reading of the EEG. No flicker can be shown meanwhile."""
     choose_network(file.study)
     rig = checked_rig(file.study, file.data_folder, file.state_model, notify, wait_s=wait_s)
-    with rig as (checks, _):
-        return checks
+    with rig as checked:
+        return checked._replace(equipment=None)
 
 
 def start(
@@ -163,9 +164,10 @@ def _continue(
         log.append(Screening(question=QUESTION, at_risk=at_risk))
         if at_risk:
             raise UserError(_AT_RISK.format(folder))
-        model = session.state_model
+        model, exposure_s = session.state_model, runner.exposure_s(session)
+        began = next((part.signal for part in session.parts), None)
         with (
-            _equipment(study, folder, model, prompts, runner.exposure_s(session), use) as equipment,
+            _equipment(study, folder, model, prompts, exposure_s, use, began) as equipment,
             prompts.operator() as operator,
         ):
             return runner.run(folder, log, equipment, operator, use)
@@ -179,6 +181,7 @@ def _equipment(
     prompts: Prompts,
     exposure_s: float,
     use: UseRequest | None,
+    began: SignalInfo | None = None,
 ) -> Iterator[LiveEquipment]:
     choose_network(study)
     rig = checked_rig(
@@ -189,8 +192,9 @@ def _equipment(
         screened=True,
         exposure_s=exposure_s,
         spelling=bool(use and use.speller),
+        began=began,
     )
-    with rig as (checks, equipment):
+    with rig as (checks, _, equipment):
         prompts.show_checks(checks)
         if equipment is None:
             lines = (f"{c.name}: {c.found} {c.remedy}".strip() for c in failures(checks))

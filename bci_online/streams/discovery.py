@@ -1,5 +1,6 @@
 """Finding the one LSL stream that is meant."""
 
+import json
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -36,6 +37,9 @@ class Found:
         return f'"{self.name}" ({self.type or "no type"}, {self.channels} channels, {rate})'
 
 
+Remedy = str | Callable[[Sequence[Found]], str]  # or made from the streams to choose among
+
+
 def visible_streams(search_s: float = _SEARCH_S) -> list[Found]:
     """Every stream that answers within the time, by name."""
     found = [
@@ -64,8 +68,16 @@ def amplifiers(streams: Sequence[Found], name: str | None) -> list[Found]:
     return named if name else []
 
 
+def how_to_choose(streams: Sequence[Found]) -> str:
+    """The lines of a study file that would each pick one of these streams."""
+    names = filter(None, (own_name(stream, streams) for stream in streams))
+    if not (lines := [f"stream = {json.dumps(name, ensure_ascii=False)}" for name in names]):
+        return "Stop all but one, or give them different names in the programs that send them."
+    return "\n".join(["Add one of these under [amplifier]:", *lines])
+
+
 def find_amplifier(
-    name: str | None, *, wait_s: float, notify: Callable[[str], None], remedy: str
+    name: str | None, *, wait_s: float, notify: Callable[[str], None], remedy: Remedy
 ) -> Found:
     """Wait for the one EEG stream. ``remedy`` says how to choose among several."""
     what = f'the EEG stream "{name}"' if name else "an EEG stream"
@@ -80,7 +92,7 @@ def find_one(
     *,
     wait_s: float,
     notify: Callable[[str], None],
-    remedy: str,
+    remedy: Remedy,
 ) -> Found:
     """Wait until ``choose`` picks a stream from those visible, and refuse more than one."""
     deadline, told = time.monotonic() + wait_s, False
@@ -93,8 +105,15 @@ def find_one(
             told = True
     if len(candidates) > 1:
         listed = " and ".join(f'{s} with source id "{s.source_id}"' for s in candidates)
-        raise UserError(f"{len(candidates)} streams could be {what}: {listed}. {remedy}")
+        advice = remedy if isinstance(remedy, str) else remedy(candidates)
+        raise UserError(f"{len(candidates)} streams could be {what}: {listed}. {advice}")
     return candidates[0]
+
+
+def own_name(stream: Found, streams: Sequence[Found]) -> str | None:
+    """The name, or else the source id, that finds this one of the streams and no other."""
+    names = (stream.name, stream.source_id)
+    return next((name for name in names if name and amplifiers(streams, name) == [stream]), None)
 
 
 def search_advice() -> str:

@@ -6,6 +6,7 @@ So every use of pylsl goes through ``lsl()``, which settles the matter first.
 
 import functools
 import os
+import sys
 from pathlib import Path
 from types import ModuleType
 
@@ -38,9 +39,25 @@ def lsl() -> ModuleType:
     """pylsl, confined to this machine unless something else has been asked for."""
     if not _configured():
         confine_to_this_machine()
-    import pylsl
-
+    try:
+        import pylsl
+    except (RuntimeError, OSError, AttributeError) as error:  # absent, unloadable, or too old
+        cause = " ".join(str(error).splitlines()[:1]).strip().rstrip(".").split(". Please")[0]
+        raise UserError(f"LSL's library, liblsl, did not load ({cause}). {_remedy()}") from None
     return pylsl
+
+
+def _remedy() -> str:
+    if named := os.environ.get("PYLSL_LIB"):
+        return f'PYLSL_LIB names "{named}". Unset it, or point it at a current liblsl.'
+    first = {
+        "win32": "Install the latest Microsoft Visual C++ Redistributable (x64)",
+        "darwin": "Run `brew install labstreaminglayer/tap/lsl`",
+    }.get(sys.platform, "pylsl includes it only for glibc 2.35 or later. Update the system")
+    return (
+        f"{first}, or take liblsl from https://github.com/sccn/liblsl/releases or conda-forge "
+        "and set PYLSL_LIB to the library's file."
+    )
 
 
 def local_clock() -> float:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from typing import Any, Self
 
+from bci_online.streams.channels import unit_text
 from bci_online.streams.network import lsl
 from bci_online.streams.signal import Chunk, SignalInfo
 
@@ -12,7 +13,6 @@ MARKERS_NAME = "bci-online-markers"
 DECISIONS_NAME = "bci-online-decisions"
 SELECTIONS_NAME = "bci-online-selections"
 DECISIONS_TYPE = "Decisions"
-_UNITS = {1.0: "microvolts", 1e3: "millivolts", 1e6: "volts", 1e-3: "nanovolts"}
 _CHANNEL_TYPES = {"eeg": "EEG", "eog": "EOG", "other": "misc"}
 
 
@@ -78,8 +78,8 @@ class SignalOutlet(Outlet):
         )
         description.set_channel_labels(list(info.labels))
         description.set_channel_types([_CHANNEL_TYPES[kind] for kind in info.kinds])
-        if info.microvolts_per_unit in _UNITS:
-            description.set_channel_units(_UNITS[info.microvolts_per_unit])
+        if info.microvolts_per_unit:
+            description.set_channel_units(unit_text(info.microvolts_per_unit))
         if maker:
             description.desc().append_child("acquisition").append_child_value("manufacturer", maker)
         super().__init__(description)

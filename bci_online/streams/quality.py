@@ -18,6 +18,7 @@ _NOISY_RATIO = 8.0
 _LOUD_UV = 150.0  # no EEG has this spread, unless its stated unit is wrong
 _WRONG_UNIT_UV, _FALLING = 1000.0, 2.0  # it may be, where it is this large and falls like EEG
 _HUM_TOLD_APART = 10.0  # under a hum stronger than this, what is left may be hum too
+_CLEAR_HUM = 10.0  # times the power at the other mains frequency, and between the two
 _SLOW_HZ, _FAST_HZ = tuple(range(3, 14)), tuple(range(30, 45))
 
 
@@ -72,10 +73,7 @@ def electrodes(
         ratio < _HUM_TOLD_APART
     )
     if loud.any():
-        slow, fast = (
-            power_at(samples, rate_hz, hz, mains_hz).mean(0) for hz in (_SLOW_HZ, _FAST_HZ)
-        )
-        loud &= (spread_uv < _WRONG_UNIT_UV) | (slow < _FALLING * fast)
+        loud &= (spread_uv < _WRONG_UNIT_UV) | ~falling(samples, rate_hz, mains_hz)
     faults: dict[Fault, BoolArray] = {
         "flat": flat,
         "saturated": railed,
@@ -87,6 +85,23 @@ def electrodes(
         for c in range(samples.shape[1])
         for fault in [next((f for f in faults if faults[f][c]), None)]
     ]
+
+
+def falling(samples: FloatArray, rate_hz: float, mains_hz: float) -> BoolArray:
+    """The channels whose power falls with frequency, as that of EEG does and white noise's not."""
+    slow, fast = (power_at(samples, rate_hz, hz, mains_hz).mean(0) for hz in (_SLOW_HZ, _FAST_HZ))
+    return slow >= _FALLING * fast
+
+
+def mains_hum_hz(samples: FloatArray, rate_hz: float) -> int | None:
+    """50 or 60, if the EEG (n, channels) clearly hums at one of them and not at the other."""
+    if rate_hz <= 130:
+        return None
+    power = power_at(np.nan_to_num(bridged(samples)), rate_hz, [50, 60, 55], None)
+    at_50, at_60, between = np.median(power, axis=1)
+    if at_50 > _CLEAR_HUM * max(at_60, between):
+        return 50
+    return 60 if at_60 > _CLEAR_HUM * max(at_50, between) else None
 
 
 def mains_power(samples: FloatArray, rate_hz: float, mains_hz: float) -> FloatArray:

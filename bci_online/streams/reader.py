@@ -9,6 +9,7 @@ from bci_online.errors import UserError
 from bci_online.streams.channels import describe_xml
 from bci_online.streams.discovery import amplifiers, visible_streams
 from bci_online.streams.inlet import Inlet, StreamLostError
+from bci_online.streams.long_chunks import LongChunks
 from bci_online.streams.network import local_clock
 from bci_online.streams.signal import Chunk
 from bci_online.streams.sync import ClockSync
@@ -33,9 +34,21 @@ class Reader:
     ``take`` reads the inlet in batches, which is cheap, or waits and gets a sample the moment it
     arrives. While nobody takes, a thread does the reading. With ``live=True`` the reader waits
     for a lost stream to return, and keeps checking its clock; otherwise a loss is the end.
+
+    Samples are placed ``delay_s`` before their stamps. A sender of long chunks needs
+    ``long_chunks``, whose even stamps then stand in for the sender's own.
     """
 
-    def __init__(self, inlet: Inlet, *, live: bool, tap: Tap | None = None) -> None:
+    def __init__(
+        self,
+        inlet: Inlet,
+        *,
+        live: bool,
+        tap: Tap | None = None,
+        delay_s: float = 0.0,
+        long_chunks: LongChunks | None = None,
+    ) -> None:
+        self._delay_s, self._long_chunks = delay_s, long_chunks
         self.sync = ClockSync(watch=live)
         self._inlet, self._live, self._tap = inlet, live, tap
         self._lost = False
@@ -83,17 +96,29 @@ class Reader:
             chunk = None if self._lost else self._inlet.pull(wait_s)
         except StreamLostError:
             chunk, self._lost = None, True
+        now_s = arrived_s = local_clock()
+        more = chunk is not None and len(chunk.times_s) >= 256
+        if chunk:
+            self._heard_s = time.monotonic()
+        if self._long_chunks:
+            if chunk:
+                self._long_chunks.add(chunk, now_s)
+            chunk = None if more else self._long_chunks.whole(now_s)
+            arrived_s = self._long_chunks.arrived_s
         if chunk is None:
-            return False
-        self._heard_s, now_s = time.monotonic(), local_clock()
-        if self.sync.due(now_s, float(chunk.times_s[0]), float(chunk.times_s[-1])):
+            return more
+        if self.sync.due(arrived_s, float(chunk.times_s[0]), float(chunk.times_s[-1])):
             self.sync.update(now_s, self._inlet.correction_s())
             if self._tap:
-                self._tap.clock_offset(now_s - self.sync.offset_s, self.sync.offset_s)
+                self._tap.clock_offset(now_s - self._offset_s, self._offset_s)
         if self._tap:
             self._tap.samples(chunk)
-        self._chunks.append(Chunk(chunk.samples, chunk.times_s + self.sync.offset_s))
-        return len(chunk.times_s) >= 256
+        self._chunks.append(Chunk(chunk.samples, chunk.times_s + self._offset_s))
+        return more
+
+    @property
+    def _offset_s(self) -> float:
+        return self.sync.offset_s - self._delay_s
 
     def _run(self) -> None:
         usual_s = _BACKSTOP_S if self._live else _BATCH_S  # a recording may be played at speed

@@ -26,13 +26,19 @@ def check_size(name: str, channels: int, rate_hz: float) -> None:
 
 @dataclass(frozen=True)
 class SignalInfo:
-    """What a source's columns are. ``microvolts_per_unit`` is None where no unit is stated."""
+    """What a source's columns are. ``microvolts_per_unit`` is None where the unit is not known.
+
+    A session also settles the ``reference`` columns, whose mean it subtracts from the EEG, and
+    those that are ``scored`` unless its study names others. Early sessions did not store these.
+    """
 
     name: str
     rate_hz: float
     labels: tuple[str, ...]
     kinds: tuple[Kind, ...]
     microvolts_per_unit: float | None
+    reference: tuple[int, ...] = ()
+    scored: tuple[int, ...] | None = None
 
     def __post_init__(self) -> None:
         check_size(self.name, len(self.labels), self.rate_hz)

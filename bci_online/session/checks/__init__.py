@@ -3,14 +3,25 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from bci_online.errors import UserError
 from bci_online.session.checks import eeg, plan, screen
-from bci_online.session.config.amplifier import signal_info
+from bci_online.session.checks.reading import Reading, read
 from bci_online.session.config.study import Study
 from bci_online.session.events import Check
 from bci_online.session.rigs.live import LiveEquipment, connect, open_window
+from bci_online.streams.listening import listen
+from bci_online.streams.signal import SignalInfo
 from stimuli import StimulusError
+
+
+class CheckedRig(NamedTuple):
+    """The check list, how the amplifier is read, and the equipment if nothing failed."""
+
+    checks: list[Check]
+    reading: Reading | None
+    equipment: LiveEquipment | None
 
 
 @contextlib.contextmanager
@@ -24,15 +35,16 @@ def checked_rig(
     exposure_s: float = 0.0,
     wait_s: float | None = None,
     spelling: bool = False,
-) -> Iterator[tuple[list[Check], LiveEquipment | None]]:
-    """The check list, and the equipment if nothing on it failed.
+    began: SignalInfo | None = None,
+) -> Iterator[CheckedRig]:
+    """Check the rig, for a new session or for one that ``began`` with this reading of the stream.
 
     Equipment for ``spelling`` keeps its markers and selections off LSL, unless the study asks.
     """
     checks: list[Check] = []
     private = spelling and not study.use.speller_on_lsl
     with contextlib.ExitStack() as stack:
-        presenter = inlet = info = None
+        presenter = inlet = reading = equipment = None
         notify("Measuring the screen")
         with _failure_of("Screen", checks):
             window = open_window(study, screened=screened, private=private, exposure_s=exposure_s)
@@ -41,14 +53,16 @@ def checked_rig(
         with _failure_of("Stream", checks):
             # There is no point in a long wait for the amplifier once the screen has failed.
             inlet = connect(study, notify, 0 if failures(checks) else wait_s)
-            info = signal_info(inlet.xml, study.amplifier)
             notify(f"Listening to {inlet.stream}")
-            checks += eeg.check(study, inlet, info, presenter, state_model)
-        checks += plan.check(study, data_folder, info)
-        if presenter and inlet and not failures(checks):
-            yield checks, LiveEquipment(study, presenter, inlet, checks, private=private)
-        else:
-            yield checks, None
+            reading = read(inlet.xml, study.amplifier, listen(inlet), began)
+            checks += eeg.check(study, inlet.stream, reading, presenter, state_model)
+        checks += plan.check(study, data_folder, reading.info if reading else None)
+        if presenter and inlet and reading and not failures(checks):
+            info, chunk_s = reading.info, reading.excerpt.chunk_s
+            equipment = LiveEquipment(
+                study, presenter, inlet, info, checks, chunk_s=chunk_s, private=private
+            )
+        yield CheckedRig(checks, reading, equipment)
 
 
 def failures(checks: list[Check]) -> list[Check]:

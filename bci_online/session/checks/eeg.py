@@ -6,128 +6,146 @@ from pathlib import Path
 
 import numpy as np
 
-from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
-from bci_online.features.electrodes import posterior
-from bci_online.features.missing import bridged
-from bci_online.features.response import power_at
-from bci_online.session.config.amplifier import column_of, scored_columns
+from bci_online.features.electrodes import canonical_labels, posterior
+from bci_online.session.checks.reading import Reading, rounded_rate_hz
+from bci_online.session.config.amplifier import column_of, scored_columns, to_add
 from bci_online.session.config.study import Study
 from bci_online.session.events import Check
 from bci_online.session.protocol.photodiode import light_delay_s
-from bci_online.streams import quality
-from bci_online.streams.clock import find_breaks, sample_times
-from bci_online.streams.inlet import Inlet
-from bci_online.streams.reader import Reader
+from bci_online.session.rigs.live import live_reader
+from bci_online.streams.channels import unit_text
+from bci_online.streams.discovery import Found
 from bci_online.streams.ring import RingBuffer
 from bci_online.streams.signal import SignalInfo
+from bci_online.streams.sync import ClockSync
 from stimuli import Still
 from stimuli.presenter import Presenter
 
-_START_S, _LISTEN_S = 5.0, 3.0
-_RATE_TOLERANCE = 0.01  # which moves a 15 Hz response by 0.15 Hz
+_LONGEST_CHUNK_S = 3.2  # a trial's EEG must still be at hand when its last chunk comes
 _FLASHES, _FLASH_S = 8, 0.35  # on and then off for this long each: far slower than flicker
-_PLAUSIBLE_UV = (0.3, 1000.0)
 
 
 def check(
     study: Study,
-    inlet: Inlet,
-    info: SignalInfo,
+    stream: Found,
+    reading: Reading,
     presenter: Presenter | None,
     state_model: Path | None,
 ) -> Iterator[Check]:
-    """The lines about the amplifier. ``UserError`` is raised if it sends nothing."""
-    stream = inlet.stream
+    """The lines about the amplifier."""
     yield Check.of("Stream", str(stream))  # not its host or source id, which identify the rig
-    yield _labels(study, info)
-    ring = RingBuffer(len(info.labels), info.rate_hz, 2 * _FLASHES * _FLASH_S + 2)
-    with Reader(inlet, live=True) as reader:
-        _await_start(reader, inlet)
-        _listen(reader, ring, 0.3)  # the first samples may come in a heap
-        first, listened_s = ring.count, _listen(reader, ring, _LISTEN_S)
-        if (count := ring.count - first) < 100:
-            raise UserError(
-                f"{stream} sent {count} samples in {_LISTEN_S:g} s. Start its streaming."
-            )
-        start = max(first, ring.count - round(2 * _LISTEN_S * info.rate_hz))
-        samples, stamps_s = ring.read(start, ring.count), ring.stamps(start, ring.count)
-        yield _rate(info, stamps_s, count / listened_s)
-        yield _clock(reader)
-        if study.amplifier.photodiode and presenter:
-            yield _display_delay(
-                presenter, reader, ring, column_of(info, study.amplifier.photodiode)
-            )
-    judged = quality.electrodes(
-        samples[:, info.eeg], info.rate_hz, study.amplifier.mains_hz, info.microvolts_per_unit
-    )
-    yield _unit(info, judged)
-    yield _electrodes(study, info, judged)
-    yield _mains(study, samples[:, info.eeg], info.rate_hz)
+    yield _labels(study, reading)
+    if reading.info.reference or reading.lacks_reference:
+        yield _reference(reading.info)
+    yield _rate(reading)
+    if reading.excerpt.chunk_s:
+        yield _chunks(study, reading.excerpt.chunk_s)
+    yield _clock(reading.excerpt.sync)
+    if study.amplifier.photodiode and presenter:
+        yield _display_delay(study, stream, reading, presenter)
+    yield _unit(reading)
+    yield _electrodes(study, reading)
+    yield _mains(study, reading)
     if state_model:
-        yield _state_model(study, info, state_model)
+        yield _state_model(study, reading.info, state_model)
 
 
-def _await_start(reader: Reader, inlet: Inlet) -> None:
-    """Some senders start a while after a reader connects. That wait says nothing of their rate."""
-    while not reader.take(0.1):
-        if reader.silent_s > _START_S:
-            raise UserError(f"{inlet.stream} sent nothing in {_START_S:g} s. Start its streaming.")
-
-
-def _listen(reader: Reader, ring: RingBuffer, seconds: float) -> float:
-    start_s = time.monotonic()
-    while (chunk := reader.take()) or time.monotonic() < start_s + seconds:
-        if chunk:
-            ring.append(chunk.samples, chunk.times_s)
-        else:
-            time.sleep(0.01)
-    return time.monotonic() - start_s
-
-
-def _labels(study: Study, info: SignalInfo) -> Check:
-    scored = [info.labels[column] for column in scored_columns(info, study.amplifier)]
-    unused = [label for label, kind in zip(info.labels, info.kinds, strict=True) if kind != "eeg"]
+def _labels(study: Study, reading: Reading) -> Check:
+    info, table, left_out = reading.info, study.amplifier, reading.left_out
+    scored = [info.labels[column] for column in scored_columns(info, table)]
+    unused = [
+        f"{label} ({left_out[label]})" if label in left_out else label
+        for label in info.labels
+        if label not in reading.labels
+    ]
     found = f"{len(info.eeg)} EEG channels; scoring on {', '.join(scored)}"
     found += f"; not decoded: {', '.join(unused)}" if unused else ""
-    placed = study.amplifier.score_channels or posterior(scored)
-    remedy = (
-        "No label is of a site over the visual cortex. Give amplifier.labels or score_channels."
-    )
-    return Check.of("Labels", found, warn=None if placed else remedy)
+    remedies = []
+    if left_out:
+        remedies.append(
+            "Some channels were left out because of their samples. To settle the choice, add "
+            + to_add(channels=reading.labels)
+        )
+    if not (table.score_channels or posterior(scored)):
+        unplaced = not all(canonical_labels(reading.labels))
+        remedies.append(
+            "No label is of a site over the visual cortex, where the response is strongest. "
+            + (
+                "Put the electrodes' 10-20 names into this line, or name those at the back of the "
+                "head as score_channels, " + to_add(labels=info.labels)
+                if unplaced
+                else "Add an electrode there if you can, or accept these "
+                + to_add(score_channels=scored)
+            )
+        )
+    return Check.of("Labels", found, warn="\n".join(remedies) or None)
 
 
-def _rate(info: SignalInfo, stamps_s: FloatArray, arriving_hz: float) -> Check:
-    step_s = float(np.median(np.diff(sample_times(stamps_s, arriving_hz))))
-    # Stamps can be made up from the stated rate, so the count of arrivals must agree roughly.
-    stamped_hz = 1 / step_s if step_s > 0 else 0.0
-    true_hz = stamped_hz if abs(stamped_hz / arriving_hz - 1) < 0.2 else arriving_hz
-    gaps = len(find_breaks(stamps_s, true_hz))
-    found = f"{true_hz:.2f} Hz measured, {info.rate_hz:g} Hz stated; {gaps} gaps"
-    if abs(true_hz / info.rate_hz - 1) > _RATE_TOLERANCE:
-        remedy = "Give the true rate as amplifier.rate_hz, or mend the link if it drops samples."
+def _reference(info: SignalInfo) -> Check:
+    if not info.reference:
+        remedy = "Name the channels to subtract as amplifier.reference when a session begins."
+        return Check.of("Reference", "the stream has none, and none is subtracted", warn=remedy)
+    names = [info.labels[column] for column in info.reference]
+    which = f"the average of {len(names)} electrodes" if names[2:] else " and ".join(names)
+    return Check.of("Reference", f"{which}, subtracted here")
+
+
+def _rate(reading: Reading) -> Check:
+    excerpt, stated_hz = reading.excerpt, reading.info.rate_hz
+    found = f"{excerpt.rate_hz:.2f} Hz measured, {stated_hz:g} Hz stated; {excerpt.gaps} gaps"
+    if excerpt.contradicts(stated_hz):
+        rate_hz = rounded_rate_hz(excerpt)
+        remedy = "Mend the link if it drops samples, or else add " + to_add(rate_hz=rate_hz)
         return Check.of("Rate", found, fail=remedy)
     remedy = "Trials with gaps are repeated. Move the receiver nearer."
-    return Check.of("Rate", found, warn=remedy if gaps else None)
+    return Check.of("Rate", found, warn=remedy if excerpt.gaps else None)
 
 
-def _clock(reader: Reader) -> Check:
-    age_s = reader.sync.age_s
-    if not reader.sync.foreign:
+def _chunks(study: Study, chunk_s: float) -> Check:
+    found = f"samples come every {chunk_s:.1f} s, so each decision can be that much later"
+    remedy = "Have the sender use shorter chunks."
+    if chunk_s > _LONGEST_CHUNK_S:
+        return Check.of("Chunks", found, fail=f"{remedy} The limit is {_LONGEST_CHUNK_S:.0f} s.")
+    if not study.amplifier.delay_s:
+        remedy += (
+            " If it also holds samples back, its stamps are late and cannot show it: OpenBCI's "
+            "brainflow_lsl.py needs delay_s = 1 under [amplifier]."
+        )
+    return Check.of("Chunks", found, warn=remedy)
+
+
+def _clock(sync: ClockSync) -> Check:
+    age_s = sync.age_s
+    if not sync.foreign:
         return Check.of("Clock", f"LSL time; samples are {1000 * age_s:.0f} ms old on arrival")
     base = "Unix time" if age_s < -1e9 else f"{-age_s:+.1f} s from LSL time"
     found = f"the timestamps are {base}, so samples are placed by when they arrive"
     return Check.of("Clock", found, warn="For the best timing, have the sender stamp in LSL time.")
 
 
-def _display_delay(presenter: Presenter, reader: Reader, ring: RingBuffer, column: int) -> Check:
-    delays_s = []
-    for lit in [True, False] * _FLASHES:
-        presenter.show(Still(patch=lit))
-        report = presenter.report(5.0)
-        _listen(reader, ring, _FLASH_S)
-        if lit and report and (delay_s := light_delay_s(ring, column, report.time_s)):
-            delays_s.append(delay_s)
+def _display_delay(study: Study, stream: Found, reading: Reading, presenter: Presenter) -> Check:
+    info, table, chunk_s = reading.info, study.amplifier, reading.excerpt.chunk_s
+    lag_s = 1.2 * chunk_s + table.delay_s + _FLASH_S
+    ring = RingBuffer(len(info.labels), info.rate_hz, 2 * (_FLASHES * _FLASH_S + lag_s))
+    flashes_s = []
+    with live_reader(stream, table, info, chunk_s) as reader:
+
+        def listen(seconds: float) -> None:
+            until_s = time.monotonic() + seconds
+            while time.monotonic() < until_s:
+                if chunk := reader.take(0.01):
+                    ring.append(chunk.samples, chunk.times_s)
+
+        listen(lag_s)
+        for lit in [True, False] * _FLASHES:
+            presenter.show(Still(patch=lit))
+            if (report := presenter.report(5.0)) and lit:
+                flashes_s.append(report.time_s)
+            listen(_FLASH_S)
+        listen(lag_s)
+    column = column_of(info, table.photodiode or "")
+    delays_s = [delay_s for at_s in flashes_s if (delay_s := light_delay_s(ring, column, at_s))]
     if len(delays_s) < _FLASHES - 2:
         found = f"it saw {len(delays_s)} of {_FLASHES} flashes"
         remedy = "Fix it on the screen's bottom left corner, and check amplifier.photodiode."
@@ -136,39 +154,44 @@ def _display_delay(presenter: Presenter, reader: Reader, ring: RingBuffer, colum
     return Check.of("Photodiode", f"display delay {delay_ms:.1f} ms, jitter {jitter_ms:.1f} ms")
 
 
-def _unit(info: SignalInfo, judged: list[quality.Electrode]) -> Check:
-    spread = float(np.median([electrode.spread for electrode in judged]))
-    remedy = (
-        "Scores and decoding do not need it, but exports and state models do: give amplifier.unit."
+def _unit(reading: Reading) -> Check:
+    scale, spread = reading.info.microvolts_per_unit, reading.spread
+    if scale and not reading.unit_doubt:
+        step = f", in steps of {scale:.4g} µV" if unit_text(scale)[0].isdigit() else ""
+        return Check.of("Unit", f"the EEG's spread is {spread * scale:.1f} µV{step}")
+    remedy = "Scores and decoding do not need it, but exports and state models do. "
+    if reading.likely_unit:
+        remedy += "This one gives the size of EEG. If the amplifier's manual agrees, add "
+        remedy += to_add(unit=reading.likely_unit)
+    else:
+        example = 'the µV in one count, such as "0.1 uV"' if reading.is_counts else 'such as "uV"'
+        remedy += f"Give amplifier.unit from the amplifier's manual: {example}."
+    return Check.of(
+        "Unit", f"{reading.unit_doubt}; the values' spread is {spread:.3g}", warn=remedy
     )
-    if info.microvolts_per_unit is None:
-        return Check.of("Unit", f"none is stated; the EEG's spread is {spread:.3g}", warn=remedy)
-    spread_uv = spread * info.microvolts_per_unit
-    if _PLAUSIBLE_UV[0] < spread_uv < _PLAUSIBLE_UV[1]:
-        return Check.of("Unit", f"the EEG's spread is {spread_uv:.1f} µV")
-    return Check.of("Unit", f"a spread of {spread_uv:.3g} µV is implausible for EEG", warn=remedy)
 
 
-def _electrodes(study: Study, info: SignalInfo, judged: list[quality.Electrode]) -> Check:
-    faults = {column: e.fault for column, e in zip(info.eeg, judged, strict=True) if e.fault}
+def _electrodes(study: Study, reading: Reading) -> Check:
+    info, judged = reading.info, reading.electrodes
+    faults = [
+        f"{name} {e.fault}" for name, e in zip(reading.labels, judged, strict=True) if e.fault
+    ]
     if not faults:
         return Check.of("Electrodes", "none is flat, saturated or noisy")
-    found = ", ".join(f"{info.labels[column]} {fault}" for column, fault in faults.items())
     dead = [not judged[info.eeg.index(c)].works for c in scored_columns(info, study.amplifier)]
     remedy = "Reseat them, check reference and ground, or leave them out of amplifier.channels."
-    return Check.of("Electrodes", found, fail=remedy if np.mean(dead) > 0.5 else None, warn=remedy)
+    if reading.is_counts and np.mean([electrode.loud for electrode in judged]) > 0.5:
+        remedy += ' If the values are raw counts, give their step as amplifier.unit, like "0.1 uV".'
+    failure = remedy if np.mean(dead) > 0.5 else None
+    return Check.of("Electrodes", ", ".join(faults), fail=failure, warn=remedy)
 
 
-def _mains(study: Study, eeg: FloatArray, rate_hz: float) -> Check:
-    stated_hz = study.amplifier.mains_hz
-    other_hz = 110 - stated_hz
-    if rate_hz > 130:
-        power = power_at(np.nan_to_num(bridged(eeg)), rate_hz, [stated_hz, other_hz, 55], None)
-        stated, other, between = np.median(power, axis=1)
-        if other > 10 * max(stated, between):
-            found = f"the hum is at {other_hz} Hz, but amplifier.mains_hz is {stated_hz}"
-            return Check.of("Mains", found, fail=f"Set mains_hz = {other_hz}.")
-    return Check.of("Mains", f"{stated_hz} Hz")
+def _mains(study: Study, reading: Reading) -> Check:
+    stated_hz, hum_hz = study.amplifier.mains_hz, reading.hum_hz
+    if hum_hz in (None, stated_hz):
+        return Check.of("Mains", f"{stated_hz} Hz")
+    found = f"the hum is at {hum_hz} Hz, but amplifier.mains_hz is {stated_hz}"
+    return Check.of("Mains", found, fail="Set " + to_add(mains_hz=hum_hz))
 
 
 def _state_model(study: Study, info: SignalInfo, path: Path) -> Check:

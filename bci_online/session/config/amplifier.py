@@ -1,14 +1,83 @@
-"""An amplifier's stream as the study says to read it."""
+"""The study's ``[amplifier]`` section, and a stream as that section says to read it."""
 
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Annotated, Any, Literal
 from xml.etree import ElementTree
 
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field
+
 from bci_online.errors import UserError
-from bci_online.features.electrodes import canonical_label, visual
+from bci_online.features.electrodes import canonical_label, posterior, scalp_positions, visual
 from bci_online.recordings.xdf_writer import signal_header
-from bci_online.session.config.study import AmplifierTable
+from bci_online.session.config.keys import Labels, Table, one_of
 from bci_online.streams import channels
-from bci_online.streams.signal import Kind, SignalInfo
+from bci_online.streams.signal import MAX_RATE_HZ, Kind, SignalInfo
+
+_MIDLINE = 0.05  # of the way from Cz to the nasion or inion; within it lie the C and T rows
+
+
+def _voltage(unit: Any) -> Any:
+    if not isinstance(unit, str) or channels.microvolts_per_unit(unit) is None:
+        raise ValueError('It must be a voltage: "uV", "mV", "V", "nV" or a step such as "0.1 uV"')
+    return unit
+
+
+def _listed(reference: Any) -> Any:
+    return [reference] if isinstance(reference, str) else reference
+
+
+def _some(labels: tuple[str, ...]) -> tuple[str, ...]:
+    if not labels:
+        raise ValueError('It must be "average", "none" or the labels of channels')
+    return labels
+
+
+class AmplifierTable(Table):
+    """The EEG stream, and whatever it leaves out or gets wrong."""
+
+    mains_hz: Literal[50, 60]
+    """The mains frequency: 50, or 60 in most of the Americas and parts of Asia."""
+    stream: str | None = Field(None, examples=["obci_eeg1"])
+    """A name or source id from `bci-online streams`. It is needed where there are several."""
+    network: Annotated[str, one_of("local", "lab")] = "local"
+    """With "local" LSL stays on this machine, and with "lab" it reaches others."""
+    labels: Labels | None = Field(None, examples=[["O1", "Oz", "O2", "TRG"]])
+    """One label for every channel, in order, where the stream's are missing or wrong."""
+    channels: Labels | None = Field(None, examples=[["O1", "Oz", "O2"]])
+    """The EEG to use. By default it is all but triggers, counters, motion and open inputs."""
+    score_channels: Labels | None = Field(None, examples=[["Oz"]])
+    """Where ERSP, SNR and the signal's quality are measured; by default as far back as can be."""
+    reference: Annotated[Labels, BeforeValidator(_listed), AfterValidator(_some)] | None = Field(
+        None, examples=[["EX1", "EX2"]]
+    )
+    """Channels whose mean is subtracted from the EEG, or "average" or "none". By default only a
+    stream that says it has no reference is given one."""
+    unit: Annotated[str, BeforeValidator(_voltage)] | None = Field(None, examples=["uV"])
+    """What a value of 1 is worth, where the stream does not say or is wrong. For raw counts, give
+    the step, such as "0.1 uV"."""
+    rate_hz: float | None = Field(None, ge=100, le=MAX_RATE_HZ, examples=[250])
+    """The sampling rate, where the stream states none or a wrong one."""
+    delay_s: float = Field(0.0, ge=0, le=2)
+    """How much later than the truth the stream stamps its samples, if it holds them back."""
+    photodiode: str | None = Field(None, examples=["AUX1"])
+    """The channel of a photodiode on the screen's bottom left corner."""
+    silence_s: float = Field(1.0, ge=0.5, le=5)
+    """The flicker stops when the next samples are this many seconds overdue."""
+    wait_s: float = Field(600.0, ge=0)
+    """How long to wait for the stream to appear or to come back."""
+
+
+def as_lines(keys: Mapping[str, Any]) -> str:
+    """Keys of the section as lines of a study file."""
+    return "\n".join(f"{key} = {json.dumps(v, ensure_ascii=False)}" for key, v in keys.items())
+
+
+def to_add(**keys: Any) -> str:
+    """The end of a message whose remedy is these keys."""
+    return f"under [amplifier]:\n{as_lines(keys)}"
 
 
 def signal_info(header_xml: str, table: AmplifierTable) -> SignalInfo:
@@ -23,21 +92,39 @@ def signal_info(header_xml: str, table: AmplifierTable) -> SignalInfo:
         raise UserError(f'"{header.name}" states no sampling rate. Give amplifier.rate_hz.')
     labels = table.labels or header.labels
     info = channels.describe(header.name, rate_hz, labels, header.types, header.units)
-    kinds: list[Kind] = list(info.kinds)
-    if table.channels:
-        picked = {column_of(info, name) for name in table.channels}
-        kinds = [
-            "eeg" if c in picked else "other" if k == "eeg" else k for c, k in enumerate(kinds)
-        ]
+    eeg = {column_of(info, name) for name in table.channels} if table.channels else set(info.eeg)
     if table.photodiode:
-        kinds[column_of(info, table.photodiode)] = "other"
-    if "eeg" not in kinds:
+        eeg.discard(photodiode := column_of(info, table.photodiode))
+        info = replace(
+            info, kinds=(*info.kinds[:photodiode], "other", *info.kinds[photodiode + 1 :])
+        )
+    if not eeg:
         raise UserError(
             f'No channel of "{header.name}" looks like EEG: {", ".join(info.labels)}. Name those '
             "that are in amplifier.channels."
         )
-    unit = channels.microvolts_per_unit(table.unit) if table.unit else info.microvolts_per_unit
-    return replace(info, kinds=tuple(kinds), microvolts_per_unit=unit)
+    scale = channels.shared_scale(header.units, eeg)
+    scale = channels.microvolts_per_unit(table.unit) if table.unit else scale
+    return with_eeg(replace(info, microvolts_per_unit=scale), sorted(eeg))
+
+
+def with_eeg(info: SignalInfo, eeg: Sequence[int]) -> SignalInfo:
+    """The same source with these columns as its EEG, scored as far back as the labels tell."""
+    kinds: list[Kind] = [
+        "eeg" if c in eeg else "other" if kind == "eeg" else kind
+        for c, kind in enumerate(info.kinds)
+    ]
+    scored = _rearmost([info.labels[column] for column in eeg])
+    return replace(info, kinds=tuple(kinds), scored=tuple(eeg[index] for index in scored))
+
+
+def _rearmost(labels: Sequence[str]) -> list[int]:
+    """Without parietal or occipital sites: those behind the ears, and any of unknown site."""
+    if posterior(labels):
+        return visual(labels)
+    forward = scalp_positions(labels)[:, 1]
+    limit = -_MIDLINE if (forward < -_MIDLINE).any() else _MIDLINE
+    return np.flatnonzero(~(forward >= limit)).tolist() or visual(labels)
 
 
 def column_of(info: SignalInfo, name: str) -> int:
@@ -53,7 +140,7 @@ def column_of(info: SignalInfo, name: str) -> int:
 
 
 def scored_columns(info: SignalInfo, table: AmplifierTable) -> list[int]:
-    """Where the response is measured: as the study says, else as far back as the labels tell."""
+    """Where the response is measured: as the study says, else as the session settled."""
     if table.score_channels:
         columns = [column_of(info, name) for name in table.score_channels]
         if unused := [info.labels[column] for column in columns if column not in info.eeg]:
@@ -62,8 +149,9 @@ def scored_columns(info: SignalInfo, table: AmplifierTable) -> list[int]:
                 "it to amplifier.channels."
             )
         return columns
-    labels = [info.labels[column] for column in info.eeg]
-    return [info.eeg[index] for index in visual(labels)]
+    if info.scored is not None:
+        return list(info.scored)
+    return [info.eeg[index] for index in visual([info.labels[column] for column in info.eeg])]
 
 
 def recorded_header(info: SignalInfo, header_xml: str) -> str:

@@ -3,14 +3,14 @@
 import math
 from dataclasses import asdict, fields, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER
+from bci_online.session.config.amplifier import AmplifierTable
+from bci_online.session.config.keys import Labels, Positive, Table, one_of
 from bci_online.session.config.pace import Pace
-from bci_online.streams.channels import microvolts_per_unit
-from bci_online.streams.signal import MAX_RATE_HZ
 from calibration import DEPTH, METHODS, Continuous, Normal, Space, ssvep_space
 from stimuli import PALETTE, Arrangement, Hue, Interface, Limits, Scene
 from stimuli.interface import MAX_TARGETS
@@ -33,42 +33,13 @@ OBJECTIVES = ("whitened", "ersp", "snr", "accuracy", "itr")
 SPELLER_KEYS = (*"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,", "⌫")
 
 
-def _one_of(*names: str) -> Any:
-    def check(name: str) -> str:
-        if name.strip().lower() not in names:
-            raise ValueError(f"It must be one of {', '.join(names)}")
-        return name.strip().lower()
-
-    return AfterValidator(check)
-
-
-def _voltage(unit: str) -> str:
-    if microvolts_per_unit(unit) is None:
-        raise ValueError('It must be a voltage: "uV", "mV", "V" or "nV"')
-    return unit
-
-
 def _no_prior(value: Any) -> Any:
     if isinstance(value, str) and value.lower() != "none":
         raise ValueError('It must be { mean = ..., sd = ... } or "none"')
     return None if isinstance(value, str) else value
 
 
-def _distinct(labels: tuple[str, ...]) -> tuple[str, ...]:
-    if len({label.casefold() for label in labels}) < len(labels) or not all(labels):
-        raise ValueError("Each must be different, and none empty")
-    return labels
-
-
-Positive = Annotated[float, Field(gt=0)]
-Labels = Annotated[tuple[str, ...], AfterValidator(_distinct)]
 Words = Annotated[str, Field(max_length=2000)]
-
-
-class Table(BaseModel):
-    """A section in which unknown keys are mistakes."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 class DisplayTable(Table):
@@ -94,20 +65,6 @@ class DisplayTable(Table):
         return self
 
 
-class AmplifierTable(Table):
-    mains_hz: Literal[50, 60]
-    stream: str | None = None
-    network: Annotated[str, _one_of("local", "lab")] = "local"
-    labels: Labels | None = None
-    channels: Labels | None = None
-    score_channels: Labels | None = None
-    unit: Annotated[str, AfterValidator(_voltage)] | None = None
-    rate_hz: float | None = Field(None, ge=100, le=MAX_RATE_HZ)
-    photodiode: str | None = None
-    silence_s: float = Field(1.0, ge=0.5, le=5)
-    wait_s: float = Field(600.0, ge=0)
-
-
 class HueTable(Table):
     colour: float = Field(gt=0, le=255)
     rgb: str = Field(pattern="^#[0-9a-fA-F]{6}$")
@@ -117,7 +74,7 @@ class TargetsTable(Table):
     count: int = Field(4, ge=2, le=MAX_TARGETS)
     columns: int | None = Field(None, ge=1, le=MAX_TARGETS)
     step_hz: float | None = Field(None, ge=0.05)
-    waveform: Annotated[str, _one_of("sine", "square")] = "sine"
+    waveform: Annotated[str, one_of("sine", "square")] = "sine"
     labels: Labels | None = None
     palette: tuple[HueTable, ...] | None = Field(None, min_length=1)
 
@@ -155,7 +112,7 @@ class FactorTable(Table):
 
 
 class ShapeTable(Table):
-    fixed: Annotated[str, _one_of("square", "circle")] | None = None
+    fixed: Annotated[str, one_of("square", "circle")] | None = None
 
 
 class FactorsTable(Table):
@@ -202,10 +159,10 @@ _POSSIBLE = {
 class SearchTable(Table):
     minutes: float | None = Field(None, gt=0, le=MAX_MINUTES)
     blocks: int | None = Field(None, ge=1, le=MAX_BLOCKS)
-    method: Annotated[str, _one_of(*METHODS)] = "tuning"
-    objective: Annotated[str, _one_of(*OBJECTIVES)] = "whitened"
-    layout: Annotated[str, _one_of("targets", "speller")] = "targets"
-    choose: Annotated[str, _one_of("best", "gentlest")] = "best"
+    method: Annotated[str, one_of(*METHODS)] = "tuning"
+    objective: Annotated[str, one_of(*OBJECTIVES)] = "whitened"
+    layout: Annotated[str, one_of("targets", "speller")] = "targets"
+    choose: Annotated[str, one_of("best", "gentlest")] = "best"
     score_window_s: float = Field(0.25, ge=0.2, le=2)
     two_stage: bool = False
     target_score: Positive | None = None
@@ -233,7 +190,7 @@ class ProtocolTable(Table):
 
 
 class DecoderTable(Table):
-    name: Annotated[str, _one_of(*DECODERS)] = DEFAULT_DECODER
+    name: Annotated[str, one_of(*DECODERS)] = DEFAULT_DECODER
     window_s: float = Field(1.0, ge=0.25, le=10)
     start_s: float = Field(0.14, ge=0, le=0.3)
     dynamic_stopping: bool = False

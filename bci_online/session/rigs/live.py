@@ -6,19 +6,21 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
 
-from bci_online.session.config.amplifier import recorded_header, signal_info
+from bci_online.session.config.amplifier import AmplifierTable, recorded_header
 from bci_online.session.config.study import Study
 from bci_online.session.events import Check
 from bci_online.session.log.recorder import Recorder
 from bci_online.session.rigs.present import Devices, Publish
 from bci_online.simulation import MAKER
-from bci_online.streams.discovery import find_amplifier
+from bci_online.streams.discovery import Found, find_amplifier, how_to_choose
 from bci_online.streams.inlet import Inlet
 from bci_online.streams.local import LocalOutlet
+from bci_online.streams.long_chunks import LongChunks
 from bci_online.streams.network import local_clock, use_lab_network
 from bci_online.streams.outlets import MARKERS_NAME, SELECTIONS_NAME, DecisionOutlet, MarkerOutlet
-from bci_online.streams.reader import Reader
-from bci_online.streams.signal import Chunk
+from bci_online.streams.reader import Reader, Tap
+from bci_online.streams.reference import referenced
+from bci_online.streams.signal import Chunk, SignalInfo
 from stimuli.orders import Order, Report
 from stimuli.presenter import Presenter, WindowSettings
 
@@ -54,8 +56,15 @@ def connect(study: Study, notify: Callable[[str], None], wait_s: float | None = 
     """The study's amplifier, once it appears."""
     table = study.amplifier
     wait_s = table.wait_s if wait_s is None else wait_s
-    remedy = "Give one's name or source id as stream under [amplifier] in the study file."
-    return Inlet(find_amplifier(table.stream, wait_s=wait_s, notify=notify, remedy=remedy))
+    return Inlet(find_amplifier(table.stream, wait_s=wait_s, notify=notify, remedy=how_to_choose))
+
+
+def live_reader(
+    stream: Found, table: AmplifierTable, info: SignalInfo, chunk_s: float, tap: Tap | None = None
+) -> Reader:
+    """A reader for a stream that the check found to come ``chunk_s`` at a time."""
+    long_chunks = LongChunks(info.rate_hz) if chunk_s else None
+    return Reader(Inlet(stream), live=True, tap=tap, delay_s=table.delay_s, long_chunks=long_chunks)
 
 
 class LiveEquipment:
@@ -69,11 +78,13 @@ class LiveEquipment:
         study: Study,
         presenter: Presenter,
         inlet: Inlet,
+        info: SignalInfo,
         checks: list[Check],
         *,
+        chunk_s: float,
         private: bool,
     ) -> None:
-        self.info = signal_info(inlet.xml, study.amplifier)
+        self.info, self._chunk_s = info, chunk_s
         self.display = presenter.measured.display
         self.eeg_header, self.checks = recorded_header(self.info, inlet.xml), checks
         self.virtual = f"<manufacturer>{MAKER}<" in inlet.xml
@@ -82,10 +93,11 @@ class LiveEquipment:
 
     @contextlib.contextmanager
     def start(self, recorder: Recorder) -> Iterator[tuple[Devices, Publish]]:
+        table = self._study.amplifier
         with (
             contextlib.nullcontext() if self._private else DecisionOutlet() as decisions,
             (LocalOutlet if self._private else DecisionOutlet)(SELECTIONS_NAME) as selections,
-            Reader(Inlet(self._stream), live=True, tap=recorder) as reader,
+            live_reader(self._stream, table, self.info, self._chunk_s, recorder) as reader,
         ):
 
             def publish(message: Mapping[str, Any], selected: bool) -> None:
@@ -96,16 +108,17 @@ class LiveEquipment:
                     decisions(text)
 
             try:
-                yield (
-                    _LiveDevices(self._presenter, reader, self._study.amplifier.silence_s),
-                    publish,
-                )
+                silence_s = self._chunk_s + table.silence_s
+                yield _LiveDevices(self._presenter, reader, self.info, silence_s), publish
             finally:
                 self._presenter.close()  # first, so that no flicker outlasts an error
 
 
 class _LiveDevices:
-    def __init__(self, presenter: Presenter, reader: Reader, silence_s: float) -> None:
+    def __init__(
+        self, presenter: Presenter, reader: Reader, info: SignalInfo, silence_s: float
+    ) -> None:
+        self._info = info
         self._presenter, self._reader, self._silence_s = presenter, reader, silence_s
 
     @property
@@ -119,8 +132,12 @@ class _LiveDevices:
         self._presenter.show(order)
 
     def poll(self, due_s: float) -> Chunk | Report | None:
-        if arrived := self._presenter.report() or self._reader.take():
+        if arrived := self._presenter.report() or self._take(0.0):
             return arrived
         if due_s - local_clock() < _URGENT_S:
-            return self._reader.take(0.01)
+            return self._take(0.01)
         return self._presenter.report(0.01)
+
+    def _take(self, wait_s: float) -> Chunk | None:
+        chunk = self._reader.take(wait_s)
+        return chunk and Chunk(referenced(chunk.samples, self._info), chunk.times_s)

@@ -11,6 +11,7 @@ from bci_online.recordings import xdf
 from bci_online.session.events import Answer, Facts, Part, Rest, Rested, Shown
 from bci_online.session.log.recorder import EEG_STREAM_ID
 from bci_online.session.rigs.base import Break, Sink, Watch
+from bci_online.streams.reference import referenced
 from bci_online.streams.signal import Chunk
 from stimuli import Trial
 
@@ -76,7 +77,7 @@ class RecordedRig:
 def part_chunks(
     folder: Path, part: Part, on_damage: Callable[[xdf.Damage], None] = lambda _: None
 ) -> Iterator[Chunk]:
-    """A part's EEG on the session's clock, each sample with the offset that it had live."""
+    """A part's EEG on the session's clock, with the offsets and the reference it had live."""
     path = folder / part.file
     if not path.is_file():
         raise MissingEEG(f"{path} is missing.")
@@ -88,9 +89,8 @@ def part_chunks(
     times_s: list[FloatArray] = []
 
     def joined() -> Chunk:
-        return Chunk(
-            np.concatenate(values, dtype=np.float64), np.concatenate(times_s) + part.shift_s
-        )
+        samples = referenced(np.concatenate(values, dtype=np.float64), part.signal)
+        return Chunk(samples, np.concatenate(times_s) + part.shift_s)
 
     for record in xdf.records(path, on_damage=on_damage):
         if record.stream_id != EEG_STREAM_ID:
