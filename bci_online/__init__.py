@@ -9,19 +9,27 @@ from typing import TYPE_CHECKING, Any
 from bci_online.errors import UserError
 
 if TYPE_CHECKING:
+    from bci_online.decoding.decoder import Decoder, PipelineDecoder
+    from bci_online.decoding.objectives.objective import CuedTrial, Objective
     from bci_online.rehearsal import rehearse
+    from bci_online.session.config.factors import Factor
     from bci_online.session.log.folder import load_session
     from bci_online.simulation.person import Traits, VirtualPerson
     from bci_online.streams.selections import selections
 
 _MODULES = {
+    "CuedTrial": "decoding.objectives.objective",
+    "Decoder": "decoding.decoder",
+    "Factor": "session.config.factors",
+    "Objective": "decoding.objectives.objective",
+    "PipelineDecoder": "decoding.decoder",
     "Traits": "simulation.person",
     "VirtualPerson": "simulation.person",
     "load_session": "session.log.folder",
     "rehearse": "rehearsal",
     "selections": "streams.selections",
 }
-__all__ = ["Traits", "UserError", "VirtualPerson", "load_session", "rehearse", "selections"]
+__all__ = ["UserError", *_MODULES]
 
 
 def __getattr__(name: str) -> Any:

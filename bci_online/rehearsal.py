@@ -61,7 +61,8 @@ def rehearse(
 def truth(session: Session, participant: AnyParticipant) -> dict[str, float | None]:
     """The recommended interface's share of the person's best, where their surface is known."""
     recommended = Outcome.of(session.course).recommended
-    if not (recommended and isinstance(participant, VirtualPerson)):
+    modelled = not session.study.factors.sources
+    if not (recommended and isinstance(participant, VirtualPerson) and modelled):
         return {"true_fraction": None}
     known = Truth(participant.surface, session.study, session.parts[0].display)
     return {"true_fraction": known.share(recommended)}

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, RootModel, ValidationError
 
 from bci_online.errors import UserError
 
@@ -105,5 +105,7 @@ def _suggestion(model: type[BaseModel], location: Sequence[int | str]) -> str:
 def _models(annotation: Any) -> Iterator[type[BaseModel]]:
     for argument in get_args(annotation):
         yield from _models(argument)
-    if isinstance(annotation, type) and BaseModel in getattr(annotation, "__mro__", ()):
+    if RootModel in (bases := getattr(annotation, "__mro__", ())):
+        yield from _models(annotation.model_fields["root"].annotation)
+    elif BaseModel in bases:
         yield annotation

@@ -1,8 +1,8 @@
 """An interface, and the grid of targets that it is shown on."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 from stimuli.colour import PALETTE, Hue
 from stimuli.errors import StimulusError
@@ -87,11 +87,24 @@ class Arrangement:
 
 @dataclass(frozen=True)
 class Scene:
-    """An interface on an arrangement, with a label on each target if any are given."""
+    """An interface on an arrangement, with a label on each target if any are given.
+
+    ``own_factors`` are the names and values of a lab's factors, which the markers repeat.
+    """
 
     interface: Interface
     arrangement: Arrangement = Arrangement()
     labels: tuple[str, ...] = ()
+    own_factors: tuple[tuple[str, Any], ...] = ()
+
+    def changed(self, **settings: Any) -> "Scene":
+        """A copy with other values for any fields of its ``Interface`` or its ``Arrangement``."""
+        look = {key: settings.pop(key) for key in vars(self.interface) if key in settings}
+        interface, arrangement = (
+            replace(self.interface, **look),
+            replace(self.arrangement, **settings),
+        )
+        return replace(self, interface=interface, arrangement=arrangement)
 
     @property
     def frequencies_hz(self) -> tuple[float, ...]:

@@ -66,7 +66,7 @@ def phase_marker(event: str, trial: Trial, refresh_hz: float) -> dict[str, Any]:
         "cue_hz": None if trial.cue is None else scene.frequencies_hz[trial.cue],
         "frequencies_hz": list(scene.frequencies_hz),
         "phases_deg": list(scene.phases_deg),
-        "interface": asdict(scene.interface),
+        "interface": asdict(scene.interface) | dict(scene.own_factors),
         "waveform": scene.arrangement.waveform,
         "refresh_hz": refresh_hz,
         "planned_s": trial.flicker_s,

@@ -16,6 +16,7 @@ from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.decoding.flicker import DECODERS
 from bci_online.errors import UserError
 from bci_online.files import refuse_existing
+from bci_online.lab_code import checked_name
 
 if TYPE_CHECKING:
     from bci_online.decoding.evaluation.comparison import Score
@@ -47,7 +48,9 @@ ConfidenceOption = Annotated[
     float | None,
     typer.Option(metavar="P", help="Stop a window early once a target is this likely, as 0.9."),
 ]
-DecoderOption = Annotated[str | None, typer.Option(metavar="NAME", help=", ".join(DECODERS))]
+DecoderOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help=f"{', '.join(DECODERS)} or module:name.")
+]
 
 
 @app.command()
@@ -92,9 +95,8 @@ def decode(
 
         model /= DECODER
     loaded = Model.load(model) if model else None
-    task = Task(
-        load_targets(targets), decoder and decoder.lower(), loaded, window, confidence, rest
-    )
+    name = decoder and checked_name(decoder, DECODERS, "decoder")
+    task = Task(load_targets(targets), name, loaded, window, confidence, rest)
     for caution in task.cautions:
         stderr.print(caution)
     if files:

@@ -11,7 +11,7 @@ import typer
 from bci_online.cli.decode import TargetsOption, over_files
 from bci_online.cli.options import EegOption, JobsOption, JsonFlag, use_workers
 from bci_online.cli.output import print_json, stdout
-from bci_online.errors import UserError
+from bci_online.lab_code import checked_name
 
 app = typer.Typer()
 
@@ -22,18 +22,17 @@ def score(
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings.")],
     targets: TargetsOption,
     objective: Annotated[
-        str, typer.Option(metavar="NAME", help="whitened, ersp, snr, accuracy or itr.")
+        str, typer.Option(metavar="NAME", help="whitened, ersp, snr, accuracy, itr or module:name.")
     ] = "whitened",
     eeg: EegOption = None,
     jobs: JobsOption = 1,
     as_json: JsonFlag = False,
 ) -> None:
     """Score each cued trial of recordings with one of the search's objectives."""
+    from bci_online.decoding.objectives.built_in import OBJECTIVES
     from bci_online.recordings.targets import load_targets
-    from bci_online.session.config.study import OBJECTIVES
 
-    if (name := objective.strip().lower()) not in OBJECTIVES:
-        raise UserError(f'There is no objective "{objective}". Use {", ".join(OBJECTIVES)}.')
+    name = checked_name(objective, OBJECTIVES, "objective")
     meanings = load_targets(targets)
 
     from bci_online.decoding.objectives.scoring import score_file

@@ -15,6 +15,10 @@ app = typer.Typer()
 StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file.")]
 SessionArgument = Annotated[Path, typer.Argument(metavar="SESSION", help="A session's folder.")]
 ConsoleFlag = Annotated[bool, typer.Option(help="Serve the operator console on this machine.")]
+CodeOption = Annotated[
+    Path | None,
+    typer.Option("--study", metavar="STUDY", help="Run the lab's own code from beside this study."),
+]
 ScreeningOption = Annotated[
     str | None,
     typer.Option(
@@ -26,11 +30,11 @@ ScreeningOption = Annotated[
 @app.command()
 def init(study: StudyArgument = Path("study.toml")) -> None:
     """Write a commented study file."""
-    from bci_online.session.config.study import TEMPLATE
+    from bci_online.session.config.template import template
 
     study.parent.mkdir(parents=True, exist_ok=True)
     refuse_existing(study)
-    study.write_bytes(TEMPLATE.read_bytes())
+    study.write_text(template(), encoding="utf-8")
     stdout.print(f"Wrote {study}. Fill in [display] and mains_hz, then: bci-online check {study}")
 
 
@@ -106,6 +110,7 @@ def use(
     speller_on_lsl: Annotated[
         bool, typer.Option("--speller-on-lsl", help="Let other machines read what is spelt.")
     ] = False,
+    study: CodeOption = None,
     photosensitive: ScreeningOption = None,
     console: ConsoleFlag = True,
     as_json: JsonFlag = False,
@@ -119,7 +124,13 @@ def use(
     conclude(
         session,
         lambda: live.use(
-            session, request, here, stream=stream, screen=screen, speller_on_lsl=speller_on_lsl
+            session,
+            request,
+            here,
+            study_file=study,
+            stream=stream,
+            screen=screen,
+            speller_on_lsl=speller_on_lsl,
         ),
         as_json=as_json,
         how_to_resume="Free use can be started again.",
@@ -134,8 +145,10 @@ def replay(
         float | None, typer.Option(help="Rescore with windows of this many seconds.")
     ] = None,
     objective: Annotated[
-        str | None, typer.Option(help="Rescore with whitened, ersp, snr, accuracy or itr.")
+        str | None,
+        typer.Option(help="Rescore with whitened, ersp, snr, accuracy, itr or module:name."),
     ] = None,
+    study: CodeOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Compute every decision, score and proposal again from the recorded EEG."""
@@ -148,7 +161,12 @@ def replay(
 
     with ReplayProgress(stderr, loaded) as progress:
         result = replay_session(
-            loaded, decoder=decoder, window_s=window, objective=objective, observer=progress
+            loaded,
+            study_file=study,
+            decoder=decoder,
+            window_s=window,
+            objective=objective,
+            observer=progress,
         )
     if as_json:
         print_json(result)

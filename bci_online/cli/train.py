@@ -28,14 +28,15 @@ from bci_online.cli.options import (
     use_workers,
 )
 from bci_online.cli.output import print_json, stderr, stdout
-from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER, UNCALIBRATED, check_name
+from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER, UNCALIBRATED
 from bci_online.errors import UserError
 from bci_online.files import refuse_existing
+from bci_online.lab_code import checked_name
 
 app = typer.Typer()
 
 FilesArgument = Annotated[list[Path], typer.Argument(help="Recordings of one person.")]
-_COMPARED = (DEFAULT_DECODER, UNCALIBRATED, *DECODERS[1:])
+_COMPARED = (DEFAULT_DECODER, UNCALIBRATED, *list(DECODERS)[1:])
 
 
 @app.command()
@@ -50,7 +51,7 @@ def train(
     as_json: JsonFlag = False,
 ) -> None:
     """Calibrate a decoder on recordings."""
-    name = check_name((decoder or DEFAULT_DECODER).lower())
+    name = checked_name(decoder or DEFAULT_DECODER, DECODERS, "decoder")
     refuse_existing(out)
 
     from bci_online.decoding.evaluation import offline
@@ -83,7 +84,9 @@ def evaluate(
     targets: TargetsOption,
     decoders: Annotated[
         list[str] | None,
-        typer.Option("--decoder", metavar="NAME", help=f"May repeat: {', '.join(_COMPARED)}."),
+        typer.Option(
+            "--decoder", metavar="NAME", help=f"May repeat: {', '.join(_COMPARED)} or module:name."
+        ),
     ] = None,
     window: WindowOption = None,
     confidence: ConfidenceOption = None,
@@ -96,7 +99,9 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Compare decoders, testing on each file after training on the others."""
-    names = list(dict.fromkeys(check_name(n.lower(), _COMPARED) for n in decoders or _COMPARED))
+    names = list(
+        dict.fromkeys(checked_name(n, _COMPARED, "decoder") for n in decoders or _COMPARED)
+    )
     check_reporting(gaze_shift, plot)
 
     from bci_online.decoding.evaluation.comparison import Score, leave_one_out
@@ -133,5 +138,8 @@ def evaluate(
     )
     if undecided := max(own.undecided for own in scores.values()):
         stdout.print(f"{undecided} trial(s) of flat EEG have no decision, and count as errors.")
+    for name, own in scores.items():
+        for other in own.decided_by.keys() - {name.replace(UNCALIBRATED, DEFAULT_DECODER)}:
+            stdout.print(f"{other} decided {own.decided_by[other]} trial(s) that {name} could not.")
     for reason in left_out.values():
         stdout.print(f"Left out: {reason}")

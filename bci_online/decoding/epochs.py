@@ -41,12 +41,19 @@ class Window:
     """``padded`` is (lead + n, channels). The n samples start ``first`` samples after the onset.
 
     ``unbroken`` is false where samples were lost since the onset, so that phase cannot be trusted.
+    A decoder reads ``eeg``, ``rate_hz`` and the channels' ``labels``.
     """
 
     padded: FloatArray
     rate_hz: float
     first: int
     unbroken: bool = True
+    labels: tuple[str, ...] = ()
+
+    @property
+    def eeg(self) -> FloatArray:
+        """The window as (channels, samples), without drift or hum, in the stream's unit."""
+        return self.samples.T
 
     @property
     def lead(self) -> int:
@@ -76,6 +83,12 @@ class Window:
         padded = self.padded[start : start + self.lead + length]
         return replace(self, padded=padded, first=self.first + start)
 
+    def on(self, columns: Sequence[int], labels: Sequence[str] = ()) -> Self:
+        """Some of its channels, named from the ``labels`` of them all."""
+        whole = list(columns) == list(range(self.padded.shape[1]))
+        padded = self.padded if whole else self.padded[:, columns]
+        return replace(self, padded=padded, labels=tuple(labels[c] for c in columns if labels))
+
     def split(self, longest_s: float) -> list[Self]:
         """Parts of equal length, as few as that limit allows."""
         count = max(1, int(np.ceil(self.seconds / longest_s - 0.01)))
@@ -91,8 +104,6 @@ class Epoch:
     flicker: Flicker
     cued: int | None
 
-    def on(self, columns: Sequence[int]) -> Self:
+    def on(self, columns: Sequence[int], labels: Sequence[str] = ()) -> Self:
         """The same trial on some of its channels."""
-        if list(columns) == list(range(self.window.padded.shape[1])):
-            return self
-        return replace(self, window=replace(self.window, padded=self.window.padded[:, columns]))
+        return replace(self, window=self.window.on(columns, labels))

@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from bci_online.arrays import BoolArray, FloatArray
-from bci_online.decoding.classical import decoders as alternatives
+from bci_online.decoding.decoder import decoder_named
 from bci_online.decoding.entropy_drop.background import Background
 from bci_online.decoding.entropy_drop.person import unlabelled_background
 from bci_online.decoding.epochs import LONGEST_TRIAL_S, Epoch, Window
@@ -84,7 +84,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):
             model = replace(model, trials=tuple(trials))
             self.background_ = model.decoder.background
         first_s = windows[0].first / windows[0].rate_hz
-        alternatives.require(self.name, model.trials, flicker, first_s, 0.0)
+        decoder_named(self.name).require(model.trials, flicker, first_s, 0.0)
         answers = labels if model.rest_share else labels[: len(flicker)]
         self.model_ = model
         self.classes_, self._order = np.unique(answers, return_index=True)
@@ -110,7 +110,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         model, flicker, share = self.model_, flicker_of(self.targets_), self.model_.rest_share
         windows = self._windows(Epoched.of(X, self.rate_hz, self.tmin_s), model, self.window_s)
         first_s = windows[0].first / windows[0].rate_hz
-        alternatives.require(self.name, model.trials, flicker, first_s, windows[0].seconds)
+        decoder_named(self.name).require(model.trials, flicker, first_s, windows[0].seconds)
         found = [model.decoder.evidence_alone(one, flicker, self.background_) for one in windows]
         odds = [evidence.decision(windows[0].seconds).with_rest(share) for evidence in found]
         flat = np.array([evidence.blind for evidence in found])
@@ -120,7 +120,7 @@ class _Estimator(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
         tags.input_tags.allow_nan = True
-        tags.target_tags.required = self.name in alternatives.TRIALS_NEEDED
+        tags.target_tags.required = hasattr(decoder_named(self.name), "trials_needed")
         return tags
 
     def _windows(self, epochs: Epoched, model: Model, window_s: float | None) -> list[Window]:

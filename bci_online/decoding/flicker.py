@@ -3,18 +3,15 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bci_online.errors import UserError
-
-DECODERS = ("dbn", "cca", "fbcca", "etrca", "tdca")
+DECODERS = {  # by reference, as a lab's own are, so that naming one imports nothing
+    "dbn": "bci_online.decoding.entropy_drop.decoder:EntropyDrop",
+    "cca": "bci_online.decoding.classical.decoders:CCA",
+    "fbcca": "bci_online.decoding.classical.decoders:FBCCA",
+    "etrca": "bci_online.decoding.classical.decoders:EnsembleTRCA",
+    "tdca": "bci_online.decoding.classical.decoders:TDCA",
+}
 DEFAULT_DECODER = "dbn"
 UNCALIBRATED = "dbn-uncalibrated"  # in comparisons, the default decoder with no training
-
-
-def check_name(name: str, known: tuple[str, ...] = DECODERS) -> str:
-    """The name, if it is a decoder's."""
-    if name not in known:
-        raise UserError(f'There is no decoder "{name}". Choose one of {", ".join(known)}.')
-    return name
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,8 @@ class Decision:
 
     ``probabilities`` are per target given that one is attended, and sum to 1.
     ``rest_probability`` is the probability that none is. ``window_s`` is the time taken.
-    ``blind`` says that no channel worked, and then there is no target.
+    ``blind`` says that no channel worked, and then there is no target. ``decoder`` names the
+    one that decided.
     """
 
     target: int | None
@@ -61,6 +59,7 @@ class Decision:
     rest_probability: float
     window_s: float
     blind: bool = False
+    decoder: str = DEFAULT_DECODER
 
     def with_rest(self, rest_share: float) -> tuple[float, ...]:
         """Each target's probability and then rest's, where that share of all trials is rest."""

@@ -11,8 +11,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from bci_online import lab_code
+from bci_online.decoding.calibrated import CalibratedDecoder
 from bci_online.decoding.entropy_drop.background import MOST_CHANNELS
-from bci_online.decoding.entropy_drop.decoder import Decoder
 from bci_online.decoding.entropy_drop.person import background_of, in_one_unit
 from bci_online.decoding.epochs import Epoch, Window
 from bci_online.decoding.flicker import DECODERS, Flicker
@@ -29,18 +30,22 @@ _RATE_TOLERANCE = 0.002
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """``labels`` are the trials' channels, and ``rate_hz`` is the amplifier's."""
+    """``labels`` are the trials' channels, and ``rate_hz`` is the amplifier's.
+
+    A lab's own decoder is imported from ``code_folder``, which a loaded model does not have.
+    """
 
     name: str
     labels: tuple[str, ...]
     rate_hz: float
     mains_hz: float | None
     trials: tuple[Epoch, ...] = ()
+    code_folder: Path | None = None
 
     @cached_property
-    def decoder(self) -> Decoder:
+    def decoder(self) -> CalibratedDecoder:
         """The decoder, fitted on first use."""
-        decoder = Decoder(self.name, mains_hz=self.mains_hz)
+        decoder = CalibratedDecoder(self.name, self.labels, self.mains_hz, self.code_folder)
         decoder.fit(self.trials)
         return decoder
 
@@ -98,7 +103,7 @@ class Model:
             trials, labels = [t.on(useful) for t in trials], tuple(labels[c] for c in useful)
         return replace(first, name=name, labels=labels, trials=tuple(trials))
 
-    def for_flicker(self, flicker: Flicker, name: str) -> Self:
+    def for_flicker(self, flicker: Flicker, name: str, folder: Path | None = None) -> Self:
         """The model for decoder ``name``, with these targets numbered as ``flicker`` has them."""
         wanted, trials = _identities(flicker), []
         for trial in self.trials:
@@ -107,8 +112,12 @@ class Model:
                 cued = None if trial.cued is None else wanted.index(own[trial.cued])
                 trial = Epoch(trial.window, flicker, cued)
             trials.append(trial)
-        unchanged = name == self.name and tuple(trials) == self.trials
-        return self if unchanged else replace(self, name=name, trials=tuple(trials))
+        unchanged = (name, folder, tuple(trials)) == (self.name, self.code_folder, self.trials)
+        return (
+            self
+            if unchanged
+            else replace(self, name=name, trials=tuple(trials), code_folder=folder)
+        )
 
     def save(self, path: Path | str) -> None:
         """Write a NumPy archive with no pickle in it. An existing file is never replaced."""
@@ -173,7 +182,8 @@ class Model:
             trials.append(Epoch(window, flickers[entry["flicker"]], entry["cued"]))
         whole = samples.shape == (at, len(labels)) and np.isfinite(samples).all()
         cued = all(t.cued in (None, *range(len(t.flicker))) and len(t.window) > 1 for t in trials)
-        if header["format"] != FORMAT or header["decoder"] not in DECODERS or not (whole and cued):
+        known = header["decoder"] in DECODERS or lab_code.is_reference(header["decoder"])
+        if header["format"] != FORMAT or not (whole and cued and known):
             raise ValueError("inconsistent")
         return cls(header["decoder"], labels, rate_hz, header["mains_hz"], tuple(trials))
 

@@ -1,12 +1,13 @@
 """How well the decoder did: on the chosen interface, and in each phase."""
 
+from collections import Counter
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Self
 
 from bci_online.decoding.objectives.built_in import GAZE_SHIFT_S
 from bci_online.features.rates import itr_bits_per_min
-from bci_online.session.events import Arm, Calibration, Part, Phase, Trial
+from bci_online.session.events import Answer, Arm, Calibration, Part, Phase, Trial
 from bci_online.session.log.folder import Session
 from bci_online.session.protocol import verdicts
 
@@ -35,6 +36,21 @@ class Readiness:
         if all(other.get("frequency_hz") != chosen.get("frequency_hz") for other in others):
             return cls(logged, cross_validated=True)
         return cls(verdicts.calibration(session.study, course, chosen)[0], pooled=logged)
+
+
+def stand_in_text(session: Session) -> str | None:
+    """Says so if another decoder than the study's made any decision."""
+    name = session.study.decoder.name
+    made = Counter(a.decoder for a in session.all(Answer) if a.decision is not None)
+    if made[None] and name in ("etrca", "tdca"):
+        return (
+            f"Wherever {name} lacked trials of the flicker shown, fbcca decided in its place; "
+            "the log does not say when."
+        )
+    others = [f"{other} made {made[other]}" for other in made if other not in (name, None)]
+    if not others:
+        return None
+    return f"Of {made.total()} decisions, {' and '.join(others)}, where {name} could not answer."
 
 
 def _format_at(session: Session, step: Calibration) -> int:

@@ -9,6 +9,7 @@ from typing import get_args
 import numpy as np
 
 from bci_online.errors import UserError
+from bci_online.results.decisions import stand_in_text
 from bci_online.results.export import shareable
 from bci_online.results.export.tables import Row, answers
 from bci_online.session.config.amplifier import scored_columns
@@ -59,6 +60,8 @@ def cautions(session: Session) -> list[str]:
             f"{len(flagged)} of {len(trials)} cued trials were flagged ({_flags(trials)}), and "
             f"{sum(not trial.usable for trial in flagged)} could not be used."
         )
+    if stood_in := stand_in_text(session):
+        found.append(stood_in)
     if pauses := _notes(session, "fault") + _notes(session, "silence"):
         found.append(f"The session paused {counting(pauses, 'time')} for a faulty or lost signal.")
     return found

@@ -1,5 +1,6 @@
 """A session's results as plain values, from its log alone."""
 
+from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
@@ -20,12 +21,14 @@ def summarise(session: Session) -> dict[str, Any]:
     course, uses = session.course, summarise_uses(session.events)
     outcome, blocks = Outcome.of(course), course.blocks.values()
     confirmation, calibration, chosen = course.confirmation, course.calibration, outcome.chosen
+    scene = session.scene(chosen) if chosen else None
     return {
         "session": str(session.folder),
         "participant": session.opened.participant,
         "virtual": session.virtual,
         "finished": session.finished,
         "objective": session.study.search.objective,
+        "decided_by": Counter(a.decoder for a in session.all(Answer) if a.decoder),
         "blocks": [b.model_dump(include=_BLOCK_FIELDS) for b in blocks if b.phase == "search"],
         "response": outcome.response,
         "advice": outcome.advice,
@@ -33,7 +36,7 @@ def summarise(session: Session) -> dict[str, Any]:
         "estimate": _named(outcome.estimate),
         "gentlest": outcome.gentlest,
         "chosen": chosen,
-        "frequencies_hz": chosen and list(session.study.scene(chosen).frequencies_hz),
+        "frequencies_hz": scene and list(scene.frequencies_hz),
         "stop_reason": course.proposals[-1].stop if course.proposals else None,
         "confirmation": confirmation
         and {

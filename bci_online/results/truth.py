@@ -6,24 +6,17 @@ from functools import cached_property
 import numpy as np
 
 from bci_online.arrays import FloatArray
+from bci_online.session.config.factors import ends
 from bci_online.session.config.study import Study
 from bci_online.session.events import Point
 from bci_online.session.protocol.search import allowed
 from bci_online.simulation.person import true_response
 from bci_online.simulation.surfaces import Participant
-from calibration import Choice, Continuous, Fixed
-from calibration.space import Factor
+from calibration import Choice
 from stimuli import Display
 
 _NAMES = ("frequency_hz", "colour", "size_deg", "spacing_deg")
 _GRIDS = ((41, 9, 14, 7), *[(5, 5, 7, 5)] * 5)  # each zooms in on the best of the one before
-
-
-def _ends(factor: Factor) -> tuple[float, float]:
-    if isinstance(factor, Continuous):
-        return factor.low, factor.high
-    assert isinstance(factor, Fixed)
-    return factor.value, factor.value
 
 
 @dataclass(frozen=True)
@@ -48,13 +41,13 @@ class Truth:
         space = self.study.factors.space
         shape, held = space["shape"], {}
         if "depth" in space:
-            held["depth"] = min(_ends(space["depth"])[1], self.study.limits.max_depth)
+            held["depth"] = min(ends(space["depth"])[1], self.study.limits.max_depth)
         shapes = shape.levels if isinstance(shape, Choice) else (getattr(shape, "value", ""),)
         return max(self._best_of(held | {"shape": one}) for one in shapes)
 
     def _best_of(self, held: Point) -> float:
-        ends = [_ends(self.study.factors.space[name]) for name in _NAMES]
-        lower, upper = low, high = np.array(ends, float).T
+        spans = [ends(self.study.factors.space[name]) for name in _NAMES]
+        lower, upper = low, high = np.array(spans, float).T
         may_show, best = allowed(self.study, self.display), 0.0
         for counts in _GRIDS:
             axes = [np.unique(np.linspace(*spec)) for spec in zip(low, high, counts, strict=True)]

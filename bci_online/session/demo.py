@@ -56,7 +56,7 @@ def simulate_session(
     )
     create_session(folder, file.text, [opened], file.state_model)
     with EventLog(folder) as log:
-        return runner.run(folder, log, equipment, operator, use)
+        return runner.run(folder, log, equipment, operator, use, study.code_folder)
 
 
 def show_session(

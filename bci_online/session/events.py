@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
 from bci_online.streams.signal import SignalInfo
 from calibration import Estimate, Observation
-from stimuli import Display
+from stimuli import Display, Scene
 
 FORMAT_VERSION = 2
 Point = dict[str, Any]
@@ -183,12 +183,18 @@ class Proposal(Step):
 
 
 class Answer(Step):
-    """A decision on one stretch of flicker. ``display_delay_s`` is a photodiode's measure."""
+    """A decision on one stretch of flicker. ``display_delay_s`` is a photodiode's measure.
+
+    ``decoder`` names the one that decided, which is a stand-in while the study's lacks trials.
+    ``scene`` is what was drawn, where a lab's own factors had a say in it.
+    """
 
     block: int
     interface: Point
     cue: int | None
+    scene: Scene | None = None
     shown: Shown
+    decoder: str | None = None
     decision: int | None
     probabilities: list[float]
     window_s: float | None

@@ -6,11 +6,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from bci_online import lab_code
 from bci_online.errors import UserError
 from bci_online.session import runner
 from bci_online.session.checks import checked_rig, failures
 from bci_online.session.config.study import Study
-from bci_online.session.config.study_file import StudyFile
+from bci_online.session.config.study_file import StudyFile, code_folder_of
 from bci_online.session.events import Check, Opened, Screening
 from bci_online.session.log import format_1
 from bci_online.session.log.folder import (
@@ -82,7 +83,7 @@ def start(
             opened = opened.model_copy(update={"earlier": earlier})
         create_session(folder, file.text, [opened, screening], file.state_model)
         with EventLog(folder) as log, prompts.operator() as operator:
-            return runner.run(folder, log, equipment, operator, use)
+            return runner.run(folder, log, equipment, operator, use, study.code_folder)
 
 
 def resume(file: StudyFile, folder: Path, prompts: Prompts) -> str | None:
@@ -112,12 +113,13 @@ def use(
     request: UseRequest,
     prompts: Prompts,
     *,
+    study_file: Path | None = None,
     stream: str | None,
     screen: int | None,
     speller_on_lsl: bool = False,
 ) -> str | None:
     """Free use of a finished session's interface and decoder."""
-    session = _opened(folder, prompts)
+    session = _opened(folder, prompts).with_code(code_folder_of(study_file))
     study, course = session.study, session.course
     if not session.finished:
         raise UserError(f"{folder} has not reached its end. Finish it with `run --resume` first.")
@@ -126,6 +128,8 @@ def use(
             f"{folder} found no response, so it has no interface to use. Its report says what to "
             "check before a new session."
         )
+    for reference in set(study.lab_code) - {study.search.objective}:
+        lab_code.load(reference, study.code_folder)  # refuses without a study file
     for part in session.parts[:1]:
         request.plan(study, part.display, course.chosen)  # refuses before any wait
     if course.calibration and not course.calibration.go:
@@ -168,7 +172,7 @@ def _continue(
             _equipment(study, folder, model, prompts, runner.exposure_s(session), use) as equipment,
             prompts.operator() as operator,
         ):
-            return runner.run(folder, log, equipment, operator, use)
+            return runner.run(folder, log, equipment, operator, use, study.code_folder)
 
 
 @contextlib.contextmanager
@@ -206,7 +210,11 @@ def _changes(frozen: Study, given: Study) -> list[str]:
         name
         for section, value in was.items()
         for name in (
-            [f"{section}.{key}" for key in value if value[key] != now[section][key]]
+            [
+                f"{section}.{key}"
+                for key in value | now[section]
+                if value.get(key) != now[section].get(key)
+            ]
             if isinstance(value, dict)
             else [section] * (value != now[section])
         )

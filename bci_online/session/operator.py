@@ -4,6 +4,7 @@ import queue
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, NamedTuple, get_args
 
 from bci_online.errors import UserError
@@ -133,32 +134,10 @@ class Observers(Observer):
     """Several observers as one."""
 
     def __init__(self, *observers: Observer) -> None:
-        self._observers = observers
+        for name in (name for name in vars(Observer) if not name.startswith("_")):
+            setattr(self, name, partial(_tell_each, [getattr(one, name) for one in observers]))
 
-    def begin(self, study: Study) -> None:
-        for observer in self._observers:
-            observer.begin(study)
 
-    def event(self, event: Entry) -> None:
-        for observer in self._observers:
-            observer.event(event)
-
-    def status(self, text: str) -> None:
-        for observer in self._observers:
-            observer.status(text)
-
-    def outlook(self, left_s: float | None, rest_s: float | None) -> None:
-        for observer in self._observers:
-            observer.outlook(left_s, rest_s)
-
-    def chunk(self, chunk: Chunk) -> None:
-        for observer in self._observers:
-            observer.chunk(chunk)
-
-    def scene(self, scene: Scene) -> None:
-        for observer in self._observers:
-            observer.scene(scene)
-
-    def evidence(self, frequencies_hz: Sequence[float], probabilities: Sequence[float]) -> None:
-        for observer in self._observers:
-            observer.evidence(frequencies_hz, probabilities)
+def _tell_each(listeners: Sequence[Callable[..., None]], *news: object) -> None:
+    for listener in listeners:
+        listener(*news)

@@ -2,13 +2,16 @@
 
 import math
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
 from bci_online.errors import UserError
+from bci_online.lab_code import is_reference
 from bci_online.session.config.study import Study
+from bci_online.session.config.study_file import code_folder_of
 from bci_online.session.events import (
     FORMAT_VERSION,
     Answer,
@@ -30,6 +33,11 @@ from bci_online.session.runner import versions
 Cause = Literal["mismatch", "version", "processor", "damage"]
 _LISTED = 20
 _NOT_IN_FORMAT_1 = {"responses", "snr_by_channel", "fault"}
+_OF_DECODER = (
+    *("decoder", "decision", "probabilities", "window_s", "label", "text"),
+    *("accuracy", "itr_bits_per_min"),
+)
+_OF_OBJECTIVE = ("score", "standard_error", "trials")
 _RELATIVE, _ABSOLUTE = 2e-3, 1e-4  # spectra are stored to four digits
 
 
@@ -59,11 +67,12 @@ def recompute(
     The optimiser's draws magnify any rounding, and change with its version. So its steps count as
     mismatches only where the version is the same and every measure came out to the last bit.
     """
-    study, observer, found = study or session.study, observer or Observer(), Replayed()
+    rescoring, study = study is not None, study or session.study
+    observer, found, unknown = observer or Observer(), Replayed(), _unknown_without_code(study)
     observer.begin(session.study)
     if not session.parts:
         return found
-    rescoring, retrace = study != session.study, Retrace(session, study)
+    retrace = Retrace(session, _runnable(study))
     course, part, exact = Course(), session.parts[0], True
     search = Search(study, part.display, session.opened, course)
     with threadpool_limits(1):
@@ -71,20 +80,26 @@ def recompute(
             part = logged if isinstance(logged, Part) else part
             judged = isinstance(logged, Proposal | Confirmation | Calibration)
             if isinstance(logged, Proposal):
-                computed = search.again(logged, course.observations)
+                computed = None if "best" in unknown else search.again(logged, course.observations)
             elif isinstance(logged, Confirmation) and course.proposals:
                 computed = verdicts.confirmation(study, course, course.proposals[-1]).step
             elif isinstance(logged, Calibration):
                 computed = verdicts.calibration(study, course, logged.interface)[0]
             if computed and isinstance(logged, Step):
                 ignored = {"at"} | (_NOT_IN_FORMAT_1 if part.format == 1 else set())
+                ignored |= {"decoder"} if getattr(logged, "decoder", None) is None else set()
+                if not judged:
+                    taken = unknown & type(logged).model_fields.keys()
+                    computed = computed.model_copy(update={n: getattr(logged, n) for n in taken})
                 was, now = logged.model_dump(exclude=ignored), computed.model_dump(exclude=ignored)
                 found.computed.append(computed)
                 if fields := tuple(name for name in was if not _close(was[name], now[name])):
                     cause: Cause = "mismatch"
                     if retrace.missing or session.lost_lines:
                         cause = "damage"
-                    elif _written_by_another(part) and (judged or "ersp" not in fields):
+                    elif _written_by_another(part, session.study) and (
+                        judged or "ersp" not in fields
+                    ):
                         cause = "version"
                     elif judged and not exact:
                         cause = "processor"
@@ -102,6 +117,7 @@ def recompute(
 def replay(
     session: Session,
     *,
+    study_file: Path | None = None,
     decoder: str | None = None,
     window_s: float | None = None,
     objective: str | None = None,
@@ -109,8 +125,11 @@ def replay(
 ) -> dict[str, Any]:
     """Compute every decision, score and proposal again, and compare them with the log.
 
-    The interfaces and trials stay those that were shown, whatever the settings.
+    The interfaces and trials stay those that were shown, whatever the settings. A lab's own code is
+    run only from beside a ``study_file``, or from the working folder if it is named for rescoring.
     """
+    named = any(is_reference(name or "") for name in (decoder, objective))
+    session = session.with_code(code_folder_of(study_file) or (Path() if named else None))
     settings = session.study.settings()
     changes = {
         ("decoder", "name"): decoder,
@@ -128,7 +147,9 @@ def replay(
         first = error.errors()[0]
         where = ".".join(map(str, first["loc"]))
         raise UserError(f"{where} {first['msg'].removeprefix('Value error, ')}.".strip()) from None
-    rescored = study.settings() != session.study.settings()
+    if folder := session.study.code_folder:
+        study = study.with_code(folder)
+    rescored, unknown = study.settings() != session.study.settings(), _unknown_without_code(study)
     found = recompute(session, study if rescored else None, observer)
     computed, differences = found.computed, found.differences
     mismatches = [d for d in differences if rescored or d.cause == "mismatch"]
@@ -140,8 +161,10 @@ def replay(
         "session": str(session.folder),
         "virtual": session.virtual,
         "rescored": rescored,
-        "decisions": sum(isinstance(s, Answer) and s.window_s is not None for s in computed),
-        "scores": sum(isinstance(step, Block) for step in computed),
+        "not_run": study.lab_code * bool(unknown),
+        "decisions": sum(isinstance(s, Answer) and s.window_s is not None for s in computed)
+        * ("decision" not in unknown),
+        "scores": sum(isinstance(step, Block) for step in computed) * ("score" not in unknown),
         "proposals": sum(isinstance(step, Proposal) for step in computed),
         "mismatches": len(mismatches),
         "explained": {
@@ -167,10 +190,33 @@ def replay(
     }
 
 
-def _written_by_another(part: Part) -> bool:
-    """Another version of this program, or of a library that it computes with."""
-    now = versions()
-    names = ("bci-online", "botorch", "numpy", "scipy", "torch")
+def _unknown_without_code(study: Study) -> set[str]:
+    """The fields of steps that only the lab's own code could give, if it may not be run."""
+    if study.code_folder:
+        return set()
+    decoder, scores = is_reference(study.decoder.name), is_reference(study.search.objective)
+    scores |= decoder and study.objective.needs_decisions
+    return {
+        *_OF_DECODER * decoder,
+        *_OF_OBJECTIVE * scores,
+        *["best"] * bool(study.factors.sources),
+    }
+
+
+def _runnable(study: Study) -> Study:
+    """With the defaults in place of any objective or decoder that may not be run."""
+    changes = {
+        section: table.model_copy(update={key: type(table).model_fields[key].default})
+        for section, key in (("search", "objective"), ("decoder", "name"))
+        if is_reference(getattr(table := getattr(study, section), key)) and not study.code_folder
+    }
+    return study.model_copy(update=changes)
+
+
+def _written_by_another(part: Part, study: Study) -> bool:
+    """Another version of this program, of a library that it computes with, or of the lab's code."""
+    now = versions(study)
+    names = now.keys() - {"python", "psychopy-lib", "pylsl"}
     return part.format != FORMAT_VERSION or any(part.versions.get(n) != now[n] for n in names)
 
 

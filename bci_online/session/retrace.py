@@ -1,6 +1,7 @@
 """Going through a log's steps again on its recorded EEG, as far as that EEG survives."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bci_online.decoding.model import Model
 from bci_online.errors import UserError
@@ -67,7 +68,9 @@ class Retrace:
         if isinstance(event, Trial):
             rig.step, where = event, (event.block, event.phase, event.arm, event.interface)
             self._trials = [trial for trial in self._trials if trial.block == event.block]
-            self._trials.append(self.steps.trial(*where, event.planned, event.cue or 0))
+            self._trials.append(
+                self.steps.trial(*where, event.planned, event.cue or 0, scene=event.scene)
+            )
             return self._trials[-1]
         if isinstance(event, Selection) and (use := self._use):
             rig.step, keys = event, self._keys
@@ -77,6 +80,7 @@ class Retrace:
             timed_out = event.decision is None and event.window_s
             flicker_s = timed_out or self._study.use.timeout_s
             order = order_of(self._study, use, keys, event.cue, flicker_s, event.block)
+            order = replace(order, scene=event.scene or order.scene)
             return self.steps.selection(use, order, lambda key: keyboard.text_after(use, keys, key))
         return None
 

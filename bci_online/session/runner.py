@@ -12,6 +12,7 @@ from typing import Protocol
 
 from threadpoolctl import threadpool_limits
 
+from bci_online import lab_code
 from bci_online.errors import UserError
 from bci_online.session.config.study import Study
 from bci_online.session.events import Calibration, Check, Closed, Entry, Part, Point, Use, facts
@@ -92,9 +93,13 @@ def run(
     equipment: Equipment,
     operator: Operator,
     use: UseRequest | None = None,
+    code_folder: Path | None = None,
 ) -> str | None:
-    """Go on from where the log ends, with this equipment. Returns why, if it was stopped."""
-    session, observer = load_session(folder), operator.observer
+    """Go on from where the log ends, with this equipment. Returns why, if it was stopped.
+
+    A lab's own code is imported from ``code_folder``.
+    """
+    session, observer = load_session(folder).with_code(code_folder), operator.observer
     study, course, finished = session.study, Course(session.events), session.finished
     if session.parts:
         _check_unchanged(session.parts[0], equipment)
@@ -189,16 +194,18 @@ def _begin_part(
         display=equipment.display,
         virtual=equipment.virtual,
         exposure_s=exposure_s(session),
-        versions=versions(),
+        versions=versions(session.study),
         checks=equipment.checks,
     )
     wiring.note(part)
     return PresentRig(devices, recorder, publish, part, wiring)
 
 
-def versions() -> dict[str, str]:
-    """Those of this program and of what its results depend on."""
-    return {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
+def versions(study: Study) -> dict[str, str]:
+    """Those of this program and of what its results depend on, with a digest of a lab's code."""
+    folder = study.code_folder
+    own = {name: lab_code.fingerprint(name, folder) for name in study.lab_code if folder}
+    return {"python": python_version()} | {name: version(name) for name in _LIBRARIES} | own
 
 
 def _check_unchanged(first: Part, equipment: Equipment) -> None:

@@ -8,7 +8,6 @@ from bci_online.session import events
 from bci_online.session.config.study import Study
 from bci_online.session.log.course import Course
 from bci_online.views.words import (
-    OBJECTIVES,
     blocks_text,
     estimate_text,
     interface_text,
@@ -34,7 +33,7 @@ class Journal:
 
     def __init__(self, study: Study) -> None:
         self.course = Course()
-        self.objective = OBJECTIVES[study.search.objective]
+        self.objective = study.objective.title
         self.estimates: dict[int, Estimate] = {}
         self._untold: list[int] = []  # blocks of one trial, which share a line
         self._electrodes: dict[str, str] = {}

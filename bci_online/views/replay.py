@@ -43,6 +43,12 @@ def print_replay(console: Console, result: Mapping[str, Any]) -> None:
         say(VIRTUAL, style="yellow")
     for text in result["missing"]:
         say(f"Missing: {text}", style="yellow")
+    if result["not_run"]:
+        own = ", ".join(result["not_run"])
+        say(
+            f"The lab's own {own} was not run or checked. Add --study to run it.",
+            style="yellow",
+        )
     counts = {name: result[name] for name in ("decisions", "scores", "proposals")}
     explained = {_CAUSES[cause]: n for cause, n in result["explained"].items() if n}
     if not (result["mismatches"] or explained):

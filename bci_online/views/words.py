@@ -6,22 +6,22 @@ from typing import Any
 from calibration import Estimate
 
 VIRTUAL = "Simulated: the participant is virtual."
-OBJECTIVES = {
-    "whitened": "Whitened response",
-    "ersp": "ERSP",
-    "snr": "SNR − 1",
-    "accuracy": "Accuracy over chance",
-    "itr": "ITR (bit/min)",
-}
+_ALWAYS = ("frequency_hz", "colour", "size_deg", "shape", "spacing_deg")
 
 
 def interface_text(interface: Mapping[str, Any]) -> str:
-    """For example "15.2 Hz, colour 240, 5.5° circles, 4.0° apart"."""
-    text = (
-        f"{interface['frequency_hz']:.1f} Hz, colour {interface['colour']:.0f}, "
-        f"{interface['size_deg']:.1f}° {interface['shape']}s, {interface['spacing_deg']:.1f}° apart"
+    """For example "15.2 Hz, colour 240, 5.5° circles, 4.0° apart", and then any other factor."""
+    text = "{:.1f} Hz, colour {:.0f}, {:.1f}° {}s, {:.1f}° apart".format(
+        *(interface[n] for n in _ALWAYS)
     )
-    return text + (f", depth {interface['depth']:.2f}" if "depth" in interface else "")
+    others = ((name, value) for name, value in interface.items() if name not in _ALWAYS)
+    return text + "".join(f", {name} {_value_text(value)}" for name, value in others)
+
+
+def _value_text(value: Any) -> str:
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.2f}" if 0.1 <= abs(value) < 10 else f"{value:.3g}"
 
 
 def estimate_text(estimate: Estimate, form: str = "+.3g") -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import mannwhitneyu, spearmanr
 
-from bci_online.decoding.classical import decoders as alternatives
+from bci_online.decoding.classical.decoders import FBCCA
 from bci_online.decoding.evaluation import offline
 from bci_online.decoding.objectives.scoring import score
 from bci_online.decoding.online.cues import flicker_of
@@ -99,10 +99,10 @@ def realism(people: int, images: Path) -> None:
 def cells(path: Path, name: str, window_s: float) -> Iterator[tuple[list[float], list[float]]]:
     """For each LED its trials' scores, and for each the AUC of FBCCA on the other trials."""
     targets, source = _targets(), read(path)
-    flicker, channels = flicker_of(targets), tuple(range(len(source.info.eeg)))
+    flicker = flicker_of(targets)
     trials = offline.collect(source, targets).trials
     odds = [
-        np.array([alternatives.log_odds("fbcca", w, flicker, channels, None) for w in windows])
+        np.log([FBCCA().probabilities(window, flicker) for window in windows])
         for windows in (trial.window.split(window_s) for trial in trials)
     ]
     scored = score(source, targets, name)

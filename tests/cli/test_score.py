@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from scipy.stats import spearmanr
 
-from bci_online.session.config.study import OBJECTIVES
+from bci_online.decoding.objectives.built_in import OBJECTIVES
 from benchmarks.search.realism import cells
 
 

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("data")
     "floors",
     [
         {Row("kalunga", 1, 0): 0.80, Row("kalunga", 1, rest=True): 0.75},
-        {Row("openvep", 1, 1): 0.37},
+        {Row("openvep", 1, 1): 0.55},
         {Row("muse", 1): 0.98},
     ],
 )

@@ -99,10 +99,10 @@ def simulated(where, name="session", *, seed=0, operator=None, person=None, use=
     return load_session(folder)
 
 
-def resume(folder, person=None, *, operator=None, use=None):
+def resume(folder, person=None, *, operator=None, use=None, code_folder=None):
     """Go on with a session, or use it, and load it."""
     session = load_session(folder)
     equipment = SimulatedEquipment(session.study, person or Person(), runner.exposure_s(session))
     with EventLog(folder) as log:
-        runner.run(folder, log, equipment, operator or runner.Operator(), use)
+        runner.run(folder, log, equipment, operator or runner.Operator(), use, code_folder)
     return load_session(folder)

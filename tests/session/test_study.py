@@ -5,14 +5,15 @@ import sys
 import pytest
 
 from bci_online.errors import UserError
-from bci_online.session.config.study import TEMPLATE, Study
+from bci_online.session.config.study import Study
 from bci_online.session.config.study_file import StudyFile
+from bci_online.session.config.template import template
 from bci_online.tomlfile import parse_toml
 from benchmarks.lab import write_study
 
 
 def test_the_template_has_every_key_and_shows_the_true_defaults():
-    text = TEMPLATE.read_text(encoding="utf-8")
+    text = template()
     plain = parse_toml(text, Study, "template")
     shown = parse_toml(re.sub(r"(?m)^# (\w+ = (?!.*e\.g\.))", r"\1", text), Study, "template")
     assert shown.model_dump(exclude={"factors"}) == plain.model_dump(exclude={"factors"})

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from bci_online.session.config.study import AmplifierTable
+from bci_online.session.config.sections import AmplifierTable
 from bci_online.streams.signal import Chunk, SignalInfo
 from bci_online.views.console.scope import Scope
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bci_online.decoding.entropy_drop.decoder import Decoder
+from bci_online.decoding.entropy_drop.decoder import EntropyDrop
 from bci_online.decoding.entropy_drop.features import DropFeatures
 from bci_online.decoding.epochs import Epoch
 from bci_online.decoding.flicker import Flicker
@@ -57,7 +57,7 @@ def session_examples(seed: tuple[int, ...]) -> Iterator[tuple[DropFeatures, int 
     }
 
     info = eeg_info(("",) * channels, rate_hz)
-    front, decoder = FrontEnd(info, info.eeg, mains_hz), Decoder(mains_hz=mains_hz)
+    front, decoder = FrontEnd(info, info.eeg, mains_hz), EntropyDrop(mains_hz)
     learnt: list[Epoch] = []
     for trial, onset, end in zip(plan, onsets.tolist(), onsets[1:].tolist(), strict=False):
         flicker, n = trial.flicker, round((_START_S + trial.seconds) * rate_hz)

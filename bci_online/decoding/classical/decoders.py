@@ -1,114 +1,167 @@
-"""CCA, FBCCA, ensemble TRCA and TDCA on windows and trials."""
+"""CCA, FBCCA, ensemble TRCA and TDCA as decoders."""
 
+from abc import abstractmethod
 from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from bci_online.arrays import FloatArray
+from bci_online.arrays import FloatArray, IntArray
+from bci_online.dbn.network import softmax
 from bci_online.decoding.classical import formulas
-from bci_online.decoding.entropy_drop.background import Channels
+from bci_online.decoding.decoder import Decoder, UntrainableError
 from bci_online.decoding.epochs import Epoch, Window
 from bci_online.decoding.flicker import Flicker
-from bci_online.errors import UserError
 
-TRIALS_NEEDED = {"etrca": 2, "tdca": 1}  # of each target
-_CCA_HARMONICS = 3
-_SHARPNESS = 20.0  # log odds per unit of mean correlation in a 1 s window; a rough scale
+_CCA_HARMONICS, _FILTER_BANK_HARMONICS = 3, 5  # as in the papers
+_SHARPNESS = 20.0  # log odds per unit of mean correlation in a 1 s window; assumed
 
 
-class UntrainableError(UserError):
-    """Ensemble TRCA or TDCA lacks the trials that it needs."""
+class CCA(Decoder):
+    """Lin et al. 2007."""
+
+    description = "canonical correlation analysis"
+
+    def probabilities(self, window: Window, flicker: Flicker) -> FloatArray:
+        bases = _bases(flicker, len(window), window.rate_hz, _CCA_HARMONICS)
+        return _probabilities([formulas.cca(window.samples, bases)], window)
 
 
-class MeanTrials:
-    """The mean trials and spatial filters of ensemble TRCA or TDCA, for one flicker."""
+class FBCCA(Decoder):
+    """Chen et al. 2015."""
 
-    def __init__(self, name: str, trials: Sequence[Epoch], channels: Channels) -> None:
-        self.name, self.channels, self._flicker = name, channels, trials[0].flicker
-        window = trials[0].window
-        self._first, self._length = window.first, min(len(trial.window) for trial in trials)
-        padded = np.array([t.window.padded[: window.lead + self._length, channels] for t in trials])
-        bands = _sub_bands(padded, window, self._flicker)
-        labels = np.array([trial.cued for trial in trials])
-        self._means = [formulas.class_means(band, labels) for band in bands]
-        if name == "etrca":
-            self._filters = [formulas.trca_filters(band, labels) for band in bands]
-        else:
-            bases = _bases(self._flicker, self._length, window.rate_hz, 5)
-            self._filters = [formulas.tdca_filters(band, labels, bases) for band in bands]
+    description = "filter-bank canonical correlation analysis"
 
-    def covers(self, window: Window) -> bool:
-        """Whether the trials reached as far from the onset as this window does."""
-        return window.unbroken and 0 <= window.first - self._first <= self._length - len(window)
-
-    def correlations(self, window: Window) -> list[FloatArray]:
-        """Each sub-band's correlation with each target."""
-        span = slice(window.first - self._first, window.first - self._first + len(window))
-        bands = _sub_bands(window.padded[:, self.channels], window, self._flicker)
-        each = zip(bands, self._means, self._filters, strict=True)
-        if self.name == "etrca":
-            return [formulas.etrca(band, means[:, span], filters) for band, means, filters in each]
-        bases = _bases(self._flicker, len(window), window.rate_hz, 5)
-        return [formulas.tdca(band, means[:, span], u, bases) for band, means, u in each]
-
-
-def trials_for(name: str, trials: Sequence[Epoch], flicker: Flicker) -> list[Epoch]:
-    """The trials that ``name`` can average for a flicker: none until each target has enough."""
-    own = [t for t in trials if t.flicker == flicker and t.cued is not None and t.window.unbroken]
-    if name not in TRIALS_NEEDED or not flicker.phase_locked or not own:
-        return []
-    first = min(trial.window.first for trial in own)
-    own = [trial for trial in own if trial.window.first == first]
-    usual = np.median([len(trial.window) for trial in own])
-    own = [trial for trial in own if len(trial.window) >= usual]  # one cut short would cut all
-    counts = Counter(trial.cued for trial in own)
-    return (
-        own if len(counts) == len(flicker) and min(counts.values()) >= TRIALS_NEEDED[name] else []
-    )
-
-
-def require(
-    name: str, trials: Sequence[Epoch], flicker: Flicker, start_s: float, window_s: float
-) -> None:
-    """Refuse a decoder that cannot be fitted to these trials, or to this window."""
-    if name not in TRIALS_NEEDED:
-        return
-    if not flicker.phase_locked:
-        raise UntrainableError(
-            f"{name} needs phase-locked flicker, and the targets file has phase_locked = false. "
-            "Choose another decoder."
+    def probabilities(self, window: Window, flicker: Flicker) -> FloatArray:
+        bases, bands = (
+            _bases(flicker, len(window), window.rate_hz),
+            _sub_bands(window.padded, window, flicker),
         )
-    if not (own := trials_for(name, trials, flicker)):
-        raise UntrainableError(
-            f"{name} needs a model with at least {TRIALS_NEEDED[name]} trial(s) of each of these "
-            "targets. Train one on more recordings, or choose another decoder."
-        )
-    rate_hz, first = own[0].window.rate_hz, own[0].window.first
-    length = min(len(trial.window) for trial in own)
-    if not 0 <= round(start_s * rate_hz) - first <= length - round(window_s * rate_hz):
-        raise UntrainableError(
-            f"{name} was trained on {first / rate_hz:.2f} to {(first + length) / rate_hz:.2f} s "
-            "after each marker. Choose a window within that."
-        )
+        return _probabilities([formulas.cca(band, bases) for band in bands], window)
 
 
-def log_odds(
-    name: str, window: Window, flicker: Flicker, channels: Channels, fitted: MeanTrials | None
-) -> FloatArray:
-    """Scores per target. Without mean trials that fit the window, TRCA and TDCA are FBCCA."""
-    n, rate_hz = len(window), window.rate_hz
-    if name == "cca":
-        bases = _bases(flicker, n, rate_hz, _CCA_HARMONICS)
-        correlations = [formulas.cca(window.samples[:, channels], bases)]
-    elif fitted and fitted.covers(window):
-        correlations = fitted.correlations(window)
-    else:
-        bands = _sub_bands(window.padded[:, channels], window, flicker)
-        correlations = [formulas.cca(band, _bases(flicker, n, rate_hz, 5)) for band in bands]
+class _Templates(NamedTuple):
+    """One flicker's mean trials and spatial filters in each sub-band, from sample ``first``."""
+
+    first: int
+    means: list[FloatArray]
+    filters: list[FloatArray]
+
+
+class _TemplateDecoder(Decoder):
+    """Correlates a window with each target's mean trial, so it needs that very flicker's trials."""
+
+    stand_in = "fbcca"
+    name: ClassVar[str]
+    trials_needed: ClassVar[int]  # of each target
+
+    def __init__(self) -> None:
+        self._fitted: dict[Flicker, _Templates] = {}
+
+    @abstractmethod
+    def _filters(self, band: FloatArray, cues: IntArray, bases: FloatArray) -> FloatArray: ...
+
+    @abstractmethod
+    def _correlations(
+        self, band: FloatArray, means: FloatArray, filters: FloatArray, bases: FloatArray
+    ) -> FloatArray: ...
+
+    def fit(self, epochs: Sequence[Epoch]) -> None:
+        self._fitted = {}
+        for flicker, count in Counter(epoch.flicker for epoch in epochs).items():
+            if count >= len(flicker) and (own := self._usable(epochs, flicker)):
+                like, length = own[0].window, min(len(epoch.window) for epoch in own)
+                padded = np.array([epoch.window.part(0, length).padded for epoch in own])
+                bands, cues = _sub_bands(padded, like, flicker), np.array([e.cued for e in own])
+                bases = _bases(flicker, length, like.rate_hz)
+                self._fitted[flicker] = _Templates(
+                    like.first,
+                    [formulas.class_means(band, cues) for band in bands],
+                    [self._filters(band, cues, bases) for band in bands],
+                )
+
+    def probabilities(self, window: Window, flicker: Flicker) -> FloatArray | None:
+        if not (fitted := self._fitted.get(flicker)) or not window.unbroken:
+            return None
+        start = window.first - fitted.first
+        if not 0 <= start <= fitted.means[0].shape[1] - len(window):
+            return None
+        bases, span = (
+            _bases(flicker, len(window), window.rate_hz),
+            slice(start, start + len(window)),
+        )
+        each = zip(
+            _sub_bands(window.padded, window, flicker), fitted.means, fitted.filters, strict=True
+        )
+        return _probabilities(
+            [self._correlations(band, means[:, span], u, bases) for band, means, u in each], window
+        )
+
+    @classmethod
+    def require(
+        cls, epochs: Sequence[Epoch], flicker: Flicker, start_s: float, window_s: float
+    ) -> None:
+        if not flicker.phase_locked:
+            raise UntrainableError(
+                f"{cls.name} needs phase-locked flicker, and the targets file has phase_locked = "
+                "false. Choose another decoder."
+            )
+        if not (own := cls._usable(epochs, flicker)):
+            raise UntrainableError(
+                f"{cls.name} needs a model with at least {cls.trials_needed} trial(s) of each of "
+                "these targets. Train one on more recordings, or choose another decoder."
+            )
+        rate_hz, first = own[0].window.rate_hz, own[0].window.first
+        length = min(len(epoch.window) for epoch in own)
+        if not 0 <= round(start_s * rate_hz) - first <= length - round(window_s * rate_hz):
+            raise UntrainableError(
+                f"{cls.name} was trained on {first / rate_hz:.2f} to "
+                f"{(first + length) / rate_hz:.2f} s after each marker. Choose a window within that."
+            )
+
+    @classmethod
+    def _usable(cls, epochs: Sequence[Epoch], flicker: Flicker) -> list[Epoch]:
+        """The trials that can be averaged for a flicker: none until each target has enough."""
+        own = [
+            e for e in epochs if e.flicker == flicker and e.cued is not None and e.window.unbroken
+        ]
+        if not flicker.phase_locked or not own:
+            return []
+        first = min(epoch.window.first for epoch in own)
+        own = [epoch for epoch in own if epoch.window.first == first]
+        usual = np.median([len(epoch.window) for epoch in own])
+        own = [epoch for epoch in own if len(epoch.window) >= usual]  # one cut short would cut all
+        counts = Counter(epoch.cued for epoch in own)
+        return own if min(counts[t] for t in range(len(flicker))) >= cls.trials_needed else []
+
+
+class EnsembleTRCA(_TemplateDecoder):
+    """Nakanishi et al. 2018."""
+
+    name, trials_needed, description = "etrca", 2, "ensemble task-related component analysis"
+
+    def _filters(self, band: FloatArray, cues: IntArray, bases: FloatArray) -> FloatArray:
+        return formulas.trca_filters(band, cues)
+
+    def _correlations(
+        self, band: FloatArray, means: FloatArray, filters: FloatArray, bases: FloatArray
+    ) -> FloatArray:
+        return formulas.etrca(band, means, filters)
+
+
+class TDCA(_TemplateDecoder):
+    """Liu et al. 2021."""
+
+    name, trials_needed, description = "tdca", 1, "task-discriminant component analysis"
+    _filters = staticmethod(formulas.tdca_filters)  # type: ignore[assignment]
+    _correlations = staticmethod(formulas.tdca)  # type: ignore[assignment]
+
+
+def _probabilities(correlations: list[FloatArray], window: Window) -> FloatArray:
     mean = formulas.combine(correlations) / formulas.band_weights(len(correlations)).sum()
-    return _SHARPNESS * window.seconds**0.5 * mean
+    return softmax(_SHARPNESS * window.seconds**0.5 * mean)
 
 
 def _sub_bands(padded: FloatArray, like: Window, flicker: Flicker) -> FloatArray:
@@ -116,5 +169,7 @@ def _sub_bands(padded: FloatArray, like: Window, flicker: Flicker) -> FloatArray
 
 
 @lru_cache(maxsize=16)
-def _bases(flicker: Flicker, n: int, rate_hz: float, harmonics: int) -> FloatArray:
+def _bases(
+    flicker: Flicker, n: int, rate_hz: float, harmonics: int = _FILTER_BANK_HARMONICS
+) -> FloatArray:
     return formulas.orthonormal(formulas.references(flicker.frequencies_hz, n, rate_hz, harmonics))

@@ -10,7 +10,7 @@ from scipy.special import expit
 
 from bci_online.arrays import FloatArray
 from bci_online.dbn.network import Network, softmax
-from bci_online.decoding.classical import decoders as alternatives
+from bci_online.decoding.decoder import Decoder
 from bci_online.decoding.entropy_drop.background import Background, Channels, Segment
 from bci_online.decoding.entropy_drop.features import (
     DropFeatures,
@@ -27,7 +27,7 @@ from bci_online.decoding.entropy_drop.person import (
 )
 from bci_online.decoding.entropy_drop.rest import RestModel
 from bci_online.decoding.epochs import Epoch, Window, harmonics_hz
-from bci_online.decoding.flicker import DEFAULT_DECODER, Decision, Flicker, check_name
+from bci_online.decoding.flicker import DEFAULT_DECODER, Decision, Flicker
 from bci_online.features.entropy_drop import WhiteWindow
 
 WEIGHTS = Path(__file__).with_name("weights.npz")
@@ -48,20 +48,23 @@ def shipped_network() -> Network:
 class Evidence:
     """Log odds: between targets, of a response against none, and of rest by the EEG's state.
 
-    ``blind`` says that no channel worked.
+    ``blind`` says that no channel worked. ``decoder`` gave the odds between targets, and
+    ``channels`` are those that worked.
     """
 
     targets: FloatArray
     response: float
     resting_state: float = 0.0
     blind: bool = False
+    decoder: str = DEFAULT_DECODER
+    channels: Channels = ()
 
     def decision(self, window_s: float) -> Decision:
         """The best target, or none where no channel worked, with the probabilities."""
         rest = float(expit(self.resting_state - self.response))
         probabilities = tuple(softmax(self.targets).tolist())
         target = None if self.blind else int(self.targets.argmax())
-        return Decision(target, probabilities, rest, window_s, self.blind)
+        return Decision(target, probabilities, rest, window_s, self.blind, self.decoder)
 
 
 def weigh(found: DropFeatures) -> tuple[FloatArray, float]:
@@ -75,36 +78,48 @@ def weigh(found: DropFeatures) -> tuple[FloatArray, float]:
     return targets, float(network + compressed(drop)) / 2
 
 
-class Decoder:
-    """Any of ``DECODERS``. The classical ones take their rest output from the entropy drop."""
+def background_for(window: Window, known: Background | None) -> Background:
+    """For a window with no EEG before it: ``known`` if that fits, or else the window's own."""
+    own = Background([Segment(window.samples, window.rate_hz)], window.rate_hz)
+    if (
+        known
+        and known.gain_from(own.level) == 1
+        and known.working(known.useful, window.difference_power)
+    ):
+        return known
+    return Background(own.blocks, window.rate_hz, prior=known)
 
-    def __init__(self, name: str = DEFAULT_DECODER, *, mains_hz: float | None) -> None:
-        self.name, self.mains_hz = check_name(name), mains_hz
+
+class EntropyDrop(Decoder):
+    """The default decoder. Without ``learns_person``, trials teach it only their background."""
+
+    description = "a deep belief network on differential-entropy features"
+
+    def __init__(self, mains_hz: float | None = None, *, learns_person: bool = True) -> None:
+        self.mains_hz, self._learns_person = mains_hz, learns_person
         self.trials: list[Epoch] = []
         self.person: PersonModel | None = None
         self.background: Background | None = None
         self._rest: RestModel | None = None
-        self._means: dict[Flicker, alternatives.MeanTrials] = {}
         self._until_refit = 0.0
         self._patterns = lru_cache(maxsize=2)(_whiten_patterns)
         self._templates = lru_cache(maxsize=8)(_whiten_templates)
 
-    def fit(self, trials: Sequence[Epoch]) -> None:
-        """Learn from these trials alone."""
-        self.trials = in_one_unit(trials)
-        self._means.clear()
+    def fit(self, epochs: Sequence[Epoch]) -> None:
+        self.trials = in_one_unit(epochs)
         self._refit()
-        for flicker in {trial.flicker for trial in self.trials}:
-            self._average(flicker)
+
+    def probabilities(self, window: Window, flicker: Flicker) -> FloatArray:
+        return softmax(
+            self.evidence(window, background_for(window, self.background), flicker).targets
+        )
 
     def add(self, trial: Epoch) -> None:
         """Learn from one more trial. In a very long session it takes the place of the oldest."""
         if not trial.window.difference_power.any():
             return
         if len(self.trials) >= _KEPT_TRIALS:
-            oldest = self.trials.pop(0)
-            self._means.pop(oldest.flicker, None)
-            self._average(oldest.flicker)
+            del self.trials[0]
         self.trials.append(trial)
         self._until_refit -= 1
         if self._until_refit <= 0 or (self.person and not self.person.can_add(trial)):
@@ -114,7 +129,6 @@ class Decoder:
             self._forget()
             if trial.cued is None:
                 self._rest = RestModel.fit(self.trials, self.person.channels)
-        self._average(trial.flicker)
 
     def evidence(
         self, window: Window, background: Background, flicker: Flicker, *, calibrated: bool = True
@@ -125,25 +139,9 @@ class Decoder:
             return Evidence(np.zeros(len(flicker)), _NO_SIGNAL_LOG_ODDS, blind=True)
         targets, response = weigh(found)
         channels, state = self._channels(window.difference_power, background, calibrated)[0], 0.0
-        if self.name != DEFAULT_DECODER:
-            fitted = self._means.get(flicker) if calibrated else None
-            targets = alternatives.log_odds(self.name, window, flicker, channels, fitted)
         if calibrated and self._rest and self.background and channels == self._rest.channels:
             state = self._rest.log_odds(window, background.gain_from(self.background.level))
-        return Evidence(targets, response, state)
-
-    def evidence_alone(
-        self, window: Window, flicker: Flicker, known: Background | None
-    ) -> Evidence:
-        """What a window says when the EEG before it is not at hand, but other EEG is ``known``."""
-        own = Background([Segment(window.samples, window.rate_hz)], window.rate_hz)
-        if (
-            known
-            and known.gain_from(own.level) == 1
-            and known.working(known.useful, window.difference_power)
-        ):
-            return self.evidence(window, known, flicker)
-        return self.evidence(window, Background(own.blocks, window.rate_hz, prior=known), flicker)
+        return Evidence(targets, response, state, channels=channels)
 
     def features(
         self, window: Window, background: Background, flicker: Flicker, *, calibrated: bool = True
@@ -196,14 +194,9 @@ class Decoder:
         if not self.trials or not (background := background_of(self.trials)).useful:
             return
         self.background = background
-        if self.name == DEFAULT_DECODER:
+        if self._learns_person:
             self.person = PersonModel(self.trials, background)
             self._rest = RestModel.fit(self.trials, self.person.channels)
-
-    def _average(self, flicker: Flicker) -> None:
-        own = alternatives.trials_for(self.name, self.trials, flicker)
-        if own and self.background:
-            self._means[flicker] = alternatives.MeanTrials(self.name, own, self.background.useful)
 
     def _forget(self) -> None:
         self._patterns.cache_clear()

@@ -1,6 +1,7 @@
 """Scoring decisions, and comparing decoders on recordings that they were not trained on."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from bci_online.decoding.classical import decoders as alternatives
+from bci_online.decoding.decoder import UntrainableError, decoder_named
 from bci_online.decoding.evaluation import offline
 from bci_online.decoding.evaluation.offline import Decoded, Task
 from bci_online.decoding.flicker import DEFAULT_DECODER, UNCALIBRATED
@@ -28,6 +29,7 @@ class Score:
 
     ``interval`` is Wilson's, at 95%. ``confusion[i][j]`` counts marker i decided as j. The
     ``undecided`` trials, whose EEG was flat, are not in it, and count against the accuracy.
+    ``decided_by`` counts each decoder's decisions, a stand-in's too.
     """
 
     accuracy: float | None
@@ -39,6 +41,7 @@ class Score:
     answers: list[str]
     confusion: list[list[int]]
     undecided: int
+    decided_by: dict[str, int]
 
     @classmethod
     def of(cls, trials: Sequence[Decoded], answers: list[str], gaze_shift_s: float) -> Self:
@@ -60,6 +63,7 @@ class Score:
             answers,
             confusion.tolist(),
             len(scored) - int(confusion.sum()),
+            dict(Counter(trial.decoder for trial in scored if trial.decision is not None)),
         )
 
 
@@ -127,17 +131,20 @@ def _fold(
     path, others = job
     recording, fold = read(path, stream=stream), Fold({}, {})
     for name in names:
-        learns = name == DEFAULT_DECODER or name in alternatives.TRIALS_NEEDED
+        learns = name != UNCALIBRATED and decoder_named(name, Path()).learns()
         if learns and not others:
             fold.refusals[name] = f"{name} needs another file to learn from. Give two or more."
             continue
         try:
             model = offline.train(others, task.targets, name) if learns else None
             own = replace(task, name=DEFAULT_DECODER if name == UNCALIBRATED else name, model=model)
-        except alternatives.UntrainableError as error:
+        except UntrainableError as error:
             fold.refusals[name] = str(error)
         else:
             fold.decisions[name] = list(offline.decode(recording, own))
+            deciders = {trial.decoder for trial in fold.decisions[name] if trial.decision}
+            if deciders and own.name not in deciders:
+                fold.refusals[name] = f"{name} answered no trial of {path}. Give it more files."
     return fold
 
 

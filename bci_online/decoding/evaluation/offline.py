@@ -1,11 +1,14 @@
 """Training on marked EEG and decoding it. Recordings and live streams take the same path."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from bci_online.decoding.classical import decoders as alternatives
+from bci_online import lab_code
+from bci_online.decoding.decoder import Decoder, decoder_named
 from bci_online.decoding.epochs import LONGEST_WINDOW_S, SHORTEST_WINDOW_S, Epoch
-from bci_online.decoding.flicker import DEFAULT_DECODER, check_name
+from bci_online.decoding.flicker import DEFAULT_DECODER
 from bci_online.decoding.model import Model
 from bci_online.decoding.online.cues import Notify, cues, flicker_of
 from bci_online.decoding.online.decoder import OnlineDecoder
@@ -18,7 +21,7 @@ from bci_online.streams.signal import Source
 class Decoded:
     """One trial. ``probability`` is the decision's; ``window_s`` is the EEG that it took.
 
-    Flat EEG has no ``decision``, and a probability of 0.
+    Flat EEG has no ``decision``, and a probability of 0. ``decoder`` is the one that decided.
     """
 
     onset_s: float
@@ -27,6 +30,7 @@ class Decoded:
     probability: float
     rest_probability: float
     window_s: float
+    decoder: str = DEFAULT_DECODER
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,8 @@ class Task:
 
     ``window_s`` is by default all that the targets file calls usable. With a ``confidence`` a
     window stops growing once its best target is that likely. Rest is an answer only where the
-    model has learnt it, unless ``rest`` says otherwise.
+    model has learnt it, unless ``rest`` says otherwise. A lab's decoder is imported from the
+    working folder, and only if ``name`` asks for it.
     """
 
     targets: TargetsFile
@@ -44,6 +49,7 @@ class Task:
     window_s: float | None = None
     confidence: float | None = None
     rest: bool | None = None
+    code_folder: Path | None = None
 
     def __post_init__(self) -> None:
         if not SHORTEST_WINDOW_S <= self.seconds <= LONGEST_WINDOW_S:
@@ -56,12 +62,19 @@ class Task:
         if self.rest and not self.targets.rest_marker:
             raise UserError("To answer rest, the targets file needs a rest_marker. Add one.")
         flicker, name = flicker_of(self.targets), self.name or DEFAULT_DECODER
+        folder = Path.cwd() if self.name and lab_code.is_reference(self.name) else None
         if self.model:
             name = self.name or self.model.name
-            object.__setattr__(self, "model", self.model.for_flicker(flicker, name))
-        object.__setattr__(self, "name", check_name(name))
+            object.__setattr__(self, "model", self.model.for_flicker(flicker, name, folder))
+        object.__setattr__(self, "name", name)
+        object.__setattr__(self, "code_folder", folder)
         trials = self.model.trials if self.model else ()
-        alternatives.require(name, trials, flicker, self.targets.start_s, self.seconds)
+        self.kind.require(trials, flicker, self.targets.start_s, self.seconds)
+
+    @property
+    def kind(self) -> type[Decoder]:
+        """The decoder's class."""
+        return decoder_named(self.name or DEFAULT_DECODER, self.code_folder)
 
     @property
     def seconds(self) -> float:
@@ -88,10 +101,9 @@ class Task:
         """What the user may not expect."""
         targets, flicker, found = self.targets, flicker_of(self.targets), []
         trials = self.model.trials if self.model else ()
-        learns = self.name == DEFAULT_DECODER or self.name in alternatives.TRIALS_NEEDED
         if trials and all(t.flicker.frequencies_hz != flicker.frequencies_hz for t in trials):
             found.append("The model was trained on other targets, so it helps less with these.")
-        knows_phase = trials and learns and flicker.phase_locked
+        knows_phase = trials and self.kind.learns() and flicker.phase_locked
         if len(set(flicker.frequencies_hz)) < len(flicker) and not knows_phase:
             found.append(
                 "Some targets share a frequency. Only a trained dbn, etrca or tdca model with "
@@ -112,13 +124,14 @@ class Task:
             start_s=self.targets.start_s,
             window_s=self.seconds,
             model=self.model,
+            code_folder=self.code_folder,
         )
 
 
 def decode(source: Source, task: Task, notify: Notify = lambda _: None) -> Iterator[Decoded]:
     """A decision for each target or rest marker, as soon as its window has arrived."""
     decoder, flicker, markers = task.decoder_for(source), flicker_of(task.targets), task.answers
-    rest_share, silent, count = task.rest_share, 0, 0
+    rest_share, deciders = task.rest_share, Counter[str | None]()
     for cue in cues(source, task.targets, decoder, notify, task.confidence):
         if task.confidence is None:
             decision = decoder.decide(cue.onset_s, flicker, window_s=cue.window_s)
@@ -130,10 +143,18 @@ def decode(source: Source, task: Task, notify: Notify = lambda _: None) -> Itera
         odds, resting = decision.with_rest(rest_share), decision.rest_probability
         answer = None if decision.blind else markers[odds.index(max(odds))]
         probability = 0.0 if decision.blind else max(odds)
-        silent, count = silent + decision.blind, count + 1
+        deciders[None if decision.blind else decision.decoder] += 1
         onset_s = round(cue.onset_s, 4)
-        yield Decoded(onset_s, cue.marker, answer, probability, resting, decision.window_s)
-    if silent:
+        yield Decoded(
+            onset_s, cue.marker, answer, probability, resting, decision.window_s, decision.decoder
+        )
+    count = deciders.total()
+    for other in deciders.keys() - {None, task.name}:
+        notify(
+            f"{source.info.name}: {task.name} could not answer in {deciders[other]} of {count} "
+            f"trials, so {other} decided those."
+        )
+    if silent := deciders[None]:
         notify(
             f"{source.info.name}: every channel was flat in {silent} of {count} trials, "
             "so they have no decision. Check the electrodes."
@@ -156,5 +177,7 @@ def train(collected: Sequence[tuple[str, Model]], targets: TargetsFile, name: st
     if not any(trial.cued is not None for trial in model.trials):
         raise UserError("No target's trial holds any signal. Check the electrodes and the markers.")
     seconds = min(trial.window.seconds for trial in model.trials)
-    alternatives.require(name, model.trials, flicker_of(targets), targets.start_s, seconds / 2)
+    decoder_named(name, Path()).require(
+        model.trials, flicker_of(targets), targets.start_s, seconds / 2
+    )
     return model

@@ -8,12 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from bci_online.decoding.evaluation.offline import Task
-from bci_online.decoding.objectives.built_in import (
-    Measured,
-    Objective,
-    Powers,
-    short_window_accuracy,
-)
+from bci_online.decoding.objectives.built_in import objective_named
+from bci_online.decoding.objectives.objective import CuedTrial
 from bci_online.decoding.online.cues import Notify, cues, flicker_of
 from bci_online.errors import UserError
 from bci_online.features.electrodes import visual
@@ -57,13 +53,16 @@ class _Buffered:
 def score(
     source: Source, targets: TargetsFile, name: str, notify: Notify = lambda _: None
 ) -> list[ScoredTrial]:
-    """Each target's trials in time order under the objective ``name``. Rest has no score."""
+    """Each target's trials in time order under the objective ``name``. Rest has no score.
+
+    A lab's ``module:name`` is imported from the working folder.
+    """
     info, flicker, decoder = source.info, flicker_of(targets), Task(targets).decoder_for(source)
     if name in ("ersp", "snr") and not targets.mains_hz:
         raise UserError(f"The objective {name} needs mains_hz in the targets file. Add it.")
-    objective = Objective(name, visual([info.labels[c] for c in info.eeg]), SHORT_WINDOW_S)
+    objective, labels = objective_named(name, Path()), [info.labels[c] for c in info.eeg]
     ring = RingBuffer(len(info.eeg), info.rate_hz, BASELINE_S + abs(targets.stop_s) + _SLACK_S)
-    found, measured = [], []
+    found, trials, gain = [], [], info.microvolts_per_unit or 1.0
     for cue in cues(_Buffered(source, ring), targets, decoder, notify):
         if cue.target is None or (onset := ring.index_at(cue.onset_s)) is None:
             continue
@@ -71,22 +70,37 @@ def score(
         before, start, stop = (
             min(max(onset + round(s * info.rate_hz), 0), ring.count) for s in (-BASELINE_S, *span_s)
         )
-        eeg, mains_hz = (ring.read(before, onset), ring.read(start, stop)), targets.mains_hz or 0
-        powers = Powers.of(*eeg, info.rate_hz, flicker.frequencies_hz, cue.target, mains_hz)
         responses = decoder.responses(cue.onset_s, flicker, cue.target, *span_s)
         accuracy = np.nan
         if objective.needs_decisions and responses is not None:
-            accuracy = short_window_accuracy(
-                decoder, cue.onset_s, flicker, cue.target, cue.window_s, SHORT_WINDOW_S
-            )
-        responses = np.full(len(flicker), np.nan) if responses is None else responses
+            windows_s = cue.window_s, SHORT_WINDOW_S
+            accuracy = decoder.short_window_accuracy(cue.onset_s, flicker, cue.target, *windows_s)
         found.append(cue)
-        measured.append(Measured(cue.target, powers, responses, accuracy))
+        trials.append(
+            CuedTrial(
+                *(
+                    gain * ring.read(start, stop).T,
+                    info.rate_hz,
+                    flicker.frequencies_hz,
+                    cue.target,
+                ),
+                interface={},
+                labels=labels,
+                baseline=gain * ring.read(before, onset).T,
+                spoilt=(),
+                scored=visual(labels),
+                mains_hz=targets.mains_hz or 0,
+                responses=np.full(len(flicker), np.nan) if responses is None else responses,
+                settle_s=0.0,
+                window_s=SHORT_WINDOW_S,
+                short_accuracy=accuracy,
+            )
+        )
     if not found:
         raise UserError(f"{info.name} has rest trials only, and a score needs a cued target.")
     return [
         ScoredTrial(round(cue.onset_s, 4), cue.marker, value if math.isfinite(value) else None)
-        for cue, value in zip(found, objective.each(measured).tolist(), strict=True)
+        for cue, value in zip(found, objective.each(trials).tolist(), strict=True)
     ]
 
 

@@ -40,7 +40,17 @@ _BACKGROUND_AGE_S = 30.0  # during a long wait the background is renewed this of
 
 
 class OnlineDecoder:
-    """Decodes one source. With a ``model`` it starts from that calibration, and is of its kind."""
+    """Decodes one source. With a ``model`` it starts from that calibration, and is of its kind.
+
+    Args:
+        info: The source's channels and rate.
+        name: A built-in decoder, or a lab's ``module:name``.
+        mains_hz: The hum to remove. None removes both 50 and 60 Hz.
+        start_s: The visual delay, from an onset to the start of its window.
+        window_s: The EEG for one decision.
+        model: An earlier calibration.
+        code_folder: Where a lab's decoder is imported from.
+    """
 
     def __init__(
         self,
@@ -51,11 +61,13 @@ class OnlineDecoder:
         start_s: float = 0.14,
         window_s: float = 1.0,
         model: Model | None = None,
+        code_folder: Path | None = Path(),
     ) -> None:
         self.start_s, self.window_s = start_s, window_s
         columns = decoded_columns(info)
         if model is None:
-            model = Model(name, tuple(info.labels[c] for c in columns), info.rate_hz, mains_hz)
+            used = tuple(info.labels[column] for column in columns)
+            model = Model(name, used, info.rate_hz, mains_hz, code_folder=code_folder)
         else:
             labels = [info.labels[column] for column in info.eeg]
             columns = [
@@ -131,7 +143,8 @@ class OnlineDecoder:
         self._prepared, rate_hz = wanted, self._front.rate_hz
         rows = lead_samples(rate_hz) + max(1, round(stop_s * rate_hz) - first)
         if background := self._front.before(onset + min(0, first), self._decoder.background):
-            self._decoder.prepare(Window(np.empty((rows, 0)), rate_hz, first), background, flicker)
+            empty = Window(np.empty((rows, 0)), rate_hz, first)
+            self._decoder.entropy_drop.prepare(empty, background, flicker)
 
     def trials(
         self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None
@@ -159,6 +172,19 @@ class OnlineDecoder:
         window_s = window_s or self.window_s
         evidence = self._look(onset_s, flicker, offset_s, window_s, calibrated)
         return evidence.decision(window_s) if evidence else None
+
+    def short_window_accuracy(
+        self, onset_s: float, flicker: Flicker, cued: int, seconds: float, window_s: float
+    ) -> float:
+        """The share of the short windows in ``seconds`` that point to the cue, uncalibrated."""
+        decisions = [
+            self.decide(
+                onset_s, flicker, window_s=window_s, offset_s=k * window_s, calibrated=False
+            )
+            for k in range(int(seconds / window_s + 1e-9))
+        ]
+        hits = [decision.target == cued for decision in decisions if decision is not None]
+        return float(np.mean(hits)) if hits else np.nan
 
     def responses(
         self, onset_s: float, flicker: Flicker, cued: int, start_s: float, stop_s: float

@@ -84,7 +84,7 @@ class SelfPaced:
             if not (evidence := self._look(elapsed_s - length_s, length_s)):
                 return False
             margin = evidence.response - max(evidence.resting_state, 0) - self._threshold
-            weighed.append(Evidence(evidence.targets, margin, blind=evidence.blind))
+            weighed.append(replace(evidence, response=margin, resting_state=0.0))
         self._steps += 1
         decisions = [evidence.decision(self._start_s + elapsed_s) for evidence in weighed]
         best = max(decisions, key=lambda decision: max(decision.with_rest(0.5)[:-1]))

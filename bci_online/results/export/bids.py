@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import mne
 import mne_bids
 
 from bci_online.results.export.eeg import Run
-from bci_online.results.export.marks import DESCRIPTIONS
+from bci_online.results.export.marks import descriptions
 from bci_online.results.export.tables import Row, cell
 
 _TASK = (
@@ -49,10 +49,10 @@ def write_run(run: Run, raw: mne.io.BaseRaw, rows: list[Row], root: Path) -> Non
         EEGPlacementScheme="n/a",
         RecordingType="discontinuous" if _has_gaps(rows) else "continuous",
     )
-    _write_events(Path(f"{stem}_events.tsv"), rows)
+    _write_events(Path(f"{stem}_events.tsv"), rows, described := descriptions(run.session))
     _update(
         Path(f"{stem}_events.json"),
-        **{name: {"Description": text} for name, text in DESCRIPTIONS.items()},
+        **{name: {"Description": text} for name, text in described.items()},
         StimulusPresentation={
             "SoftwareName": "bci-online",
             "SoftwareVersion": run.part.versions["bci-online"],
@@ -84,8 +84,8 @@ def _has_gaps(rows: list[Row]) -> bool:
     return any(row["trial_type"] in ("BAD_ACQ_SKIP", "BAD boundary") for row in rows)
 
 
-def _write_events(path: Path, rows: list[Row]) -> None:
-    columns = "onset", "duration", *DESCRIPTIONS
+def _write_events(path: Path, rows: list[Row], described: Iterable[str]) -> None:
+    columns = "onset", "duration", *described
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         writer.writerow(columns)

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 from bci_online.results.export.tables import Row, answer_row, answers
 from bci_online.results.export.timeline import Timeline
+from bci_online.session.config.factors import BUILT_IN
 from bci_online.session.events import Answer, Closed, Entry, Note, Part, Rest, Trial, facts
 from bci_online.session.log.folder import Session
 from stimuli import Scene
 
-DESCRIPTIONS = {
+_DESCRIPTIONS = {
     "trial_type": (
         "cue, baseline, flicker/PHASE/target_N (N is the cued target), decision/target_N, "
         "rest/PURPOSE, operator/CONTROL and amplifier/EVENT. "
@@ -23,20 +24,20 @@ DESCRIPTIONS = {
     "cue_phase_deg": "The phase of the cued target's sine at the onset, in degrees.",
     "decision": "The target that the live decoder chose.",
     "correct": "1 if the decision was the cued target, else 0.",
-    "frequency_hz": "The centre of the targets' frequencies in Hz.",
-    "colour": "The targets' colour, as the sRGB grey level of equal luminance (0 to 255).",
-    "size_deg": "A target's side or diameter in degrees of visual angle.",
-    "spacing_deg": "The gap between targets' edges in degrees of visual angle.",
-    "shape": "The targets' shape: square or circle.",
-    "depth": "The flicker's Michelson contrast.",
     "dropped_frames": "Frames that the screen missed during the flicker.",
     "display_delay_ms": "How long light lagged the onset, by a photodiode; not applied to onset.",
 }
 Stretch = tuple[str, float, float, Row]
 
 
+def descriptions(session: Session) -> dict[str, str]:
+    """What each column of the events means."""
+    factors = (BUILT_IN | session.study.factors.used).items()
+    return _DESCRIPTIONS | {name: factor.description or factor.label for name, factor in factors}
+
+
 def marks(session: Session, part: Part, timeline: Timeline) -> list[Row]:
-    """Rows with ``onset`` and ``duration`` in seconds of the file, and ``DESCRIPTIONS``."""
+    """Rows with ``onset`` and ``duration`` in seconds of the file, and the ``descriptions``."""
     rows: list[Row] = [
         {"onset": at_s, "duration": s, "trial_type": "BAD_ACQ_SKIP" if s else "BAD boundary"}
         for at_s, s in timeline.gaps()

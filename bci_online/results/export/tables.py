@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from bci_online.results.export.shareable import note_text
+from bci_online.session.config.factors import BUILT_IN
 from bci_online.session.config.study import Study
 from bci_online.session.events import Answer, Block, Closed, Note, Rest, Selection, Trial, Use
 from bci_online.session.log.folder import Session
@@ -14,7 +15,7 @@ from bci_online.session.protocol import keyboard
 from stimuli import Scene
 
 Row = dict[str, Any]
-FACTORS = ("frequency_hz", "colour", "size_deg", "spacing_deg", "shape", "depth")
+FACTORS = tuple(BUILT_IN)
 _MEASURES = ("trials_used", "score", "standard_error", "ersp", "snr", "accuracy")
 _WHO = ("participant", "virtual")
 _ANSWER = ("cue", "cue_hz", "decision", "decision_hz", "correct", "probability", "window_s")
@@ -26,12 +27,20 @@ COLUMNS = {
     ),
     "trials": (
         *(*_WHO, "block", "trial", "phase", *FACTORS, *_ANSWER, *_SHOWN),
-        *("decision_delay_ms", "flags", "arm", "counted", "whitened_score"),
+        *("decision_delay_ms", "flags", "arm", "counted", "whitened_score", "decoder"),
     ),
-    "selections": (*_WHO, "use", *FACTORS, *_ANSWER, *_SHOWN, "label", "text"),
+    "selections": (*_WHO, "use", *FACTORS, *_ANSWER, *_SHOWN, "label", "text", "decoder"),
     "rests": (*_WHO, "before_block", "purpose", "start_s", "end_s", "index", "state", "fault"),
     "notes": (*_WHO, "time_s", "kind", "text", "block", *FACTORS),
 }
+
+
+def columns_of(sessions: Sequence[Session]) -> dict[str, tuple[str, ...]]:
+    """``COLUMNS``, and last in each table of interfaces the labs' own factors."""
+    own = dict.fromkeys(name for session in sessions for name in session.study.factors.sources)
+    return {
+        name: (*usual, *(own if FACTORS[0] in usual else ())) for name, usual in COLUMNS.items()
+    }
 
 
 def answers(session: Session) -> list[tuple[Answer, Scene | None]]:
@@ -47,6 +56,7 @@ def answers(session: Session) -> list[tuple[Answer, Scene | None]]:
             keys = None
         elif isinstance(event, Answer):
             scene = study.scene(event.interface) if isinstance(event, Trial) else keys
+            scene = event.scene or scene
             count = scene.arrangement.count if scene else 0
             fits = len(event.probabilities) in (0, count) and (event.cue or 0) < count
             found.append((event, scene if fits else None))
@@ -57,20 +67,25 @@ def answer_row(answer: Answer, scene: Scene | None) -> Row:
     """What a trial and a selection have in common."""
     shown, cue, decision = answer.shown, answer.cue, answer.decision
     hz: dict[int | None, float] = dict(enumerate(scene.frequencies_hz if scene else ()))
-    return (vars(scene.interface) if scene else answer.interface) | {
-        "cue": None if cue is None else cue + 1,
-        "cue_hz": answer.cue_hz if isinstance(answer, Trial) else hz.get(cue),
-        "decision": None if decision is None else decision + 1,
-        "decision_hz": hz.get(decision),
-        "correct": None if cue is None or decision is None else cue == decision,
-        "probability": None if decision is None else answer.probabilities[decision],
-        "window_s": answer.window_s,
-        "onset_s": shown.onset_s,
-        "flicker_s": shown.flicker_s,
-        "dropped_frames": shown.dropped_frames,
-        "display_delay_ms": answer.display_delay_s and 1000 * answer.display_delay_s,
-        "cut": shown.cut,
-    }
+    return (
+        answer.interface
+        | (vars(scene.interface) if scene else {})
+        | {
+            "decoder": answer.decoder,
+            "cue": None if cue is None else cue + 1,
+            "cue_hz": answer.cue_hz if isinstance(answer, Trial) else hz.get(cue),
+            "decision": None if decision is None else decision + 1,
+            "decision_hz": hz.get(decision),
+            "correct": None if cue is None or decision is None else cue == decision,
+            "probability": None if decision is None else answer.probabilities[decision],
+            "window_s": answer.window_s,
+            "onset_s": shown.onset_s,
+            "flicker_s": shown.flicker_s,
+            "dropped_frames": shown.dropped_frames,
+            "display_delay_ms": answer.display_delay_s and 1000 * answer.display_delay_s,
+            "cut": shown.cut,
+        }
+    )
 
 
 def tables(session: Session) -> dict[str, list[Row]]:
@@ -100,9 +115,10 @@ def tables(session: Session) -> dict[str, list[Row]]:
         elif isinstance(event, Note):
             found["notes"].append(_note(event))
         uses += isinstance(event, Use)
+    columns = columns_of([session])
     who = {"participant": session.opened.participant, "virtual": session.virtual}
     return {
-        name: [{column: (row | who).get(column) for column in COLUMNS[name]} for row in rows]
+        name: [{column: (row | who).get(column) for column in columns[name]} for row in rows]
         for name, rows in found.items()
     }
 
@@ -133,6 +149,7 @@ def _block(block: Block, study: Study) -> Row:
     return {
         **block.model_dump(exclude={"spectra", "ersp_by_channel", "snr_by_channel"}),
         **vars(study.scene(block.interface).interface),
+        **block.interface,
         "block": block.block + 1,
         "objective": study.search.objective,
         "electrode_faults": "; ".join(faults),
@@ -156,8 +173,9 @@ def cell(value: Any, missing: str = "") -> str:
 def write_tables(sessions: Sequence[Session], folder: Path) -> None:
     """One CSV file for each table, marked as UTF-8 so that Excel reads any language."""
     everyone = [tables(session) for session in sessions]
-    for name, columns in COLUMNS.items():
+    for name, columns in columns_of(sessions).items():
         with (folder / f"{name}.csv").open("x", encoding="utf-8-sig", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(columns)
-            writer.writerows(map(cell, row.values()) for own in everyone for row in own[name])
+            rows = (row for own in everyone for row in own[name])
+            writer.writerows([cell(row.get(column)) for column in columns] for row in rows)

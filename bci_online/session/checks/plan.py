@@ -4,10 +4,10 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from bci_online.session.config.factors import ends
 from bci_online.session.config.study import Study
 from bci_online.session.events import Check
 from bci_online.streams.signal import SignalInfo
-from calibration import Continuous
 
 _SPARE_BYTES = 50e6
 
@@ -45,12 +45,7 @@ def check(study: Study, data_folder: Path, info: SignalInfo | None) -> Iterator[
 
 def _frequencies(study: Study) -> str:
     factor = study.factors.space["frequency_hz"]
-    ends_hz = (
-        (factor.low, factor.high)
-        if isinstance(factor, Continuous)
-        else (study.factors.frequency_hz.fixed,) * 2
-    )
-    point = {"colour": 255, "size_deg": 1, "spacing_deg": 1}
-    combs = [study.scene(point | {"frequency_hz": hz}).frequencies_hz for hz in ends_hz]
-    lowest_hz = max(combs[0][0], study.limits.min_frequency_hz)
-    return f"{lowest_hz:g} to {min(combs[1][-1], study.limits.max_frequency_hz):g} Hz"
+    centres_hz, offsets_hz = ends(factor), study.offsets_hz
+    lowest_hz = max(centres_hz[0] + min(offsets_hz), study.limits.min_frequency_hz)
+    highest_hz = min(centres_hz[1] + max(offsets_hz), study.limits.max_frequency_hz)
+    return f"{lowest_hz:g} to {highest_hz:g} Hz"

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 from bci_online.errors import UserError
 from bci_online.features.electrodes import canonical_label, visual
 from bci_online.recordings.xdf_writer import signal_header
-from bci_online.session.config.study import AmplifierTable
+from bci_online.session.config.sections import AmplifierTable
 from bci_online.streams import channels
 from bci_online.streams.signal import Kind, SignalInfo
 

@@ -64,7 +64,14 @@ class StudyFile:
             )
         model = study.state.model and path.parent / Path(study.state.model).expanduser()
         data_folder = path.parent / Path(study.data_folder).expanduser()
-        return cls(study, path.read_bytes(), data_folder, model or None)
+        return cls(study.with_code(path.parent), path.read_bytes(), data_folder, model or None)
+
+
+def code_folder_of(study_file: Path | None) -> Path | None:
+    """Where the lab's own code lies, if the user has named a study file for it."""
+    if study_file and not study_file.is_file():
+        raise UserError(f"There is no file {study_file}. Check the path.")
+    return study_file.parent if study_file else None
 
 
 def demo_study(blocks: int | None = None, *, window: bool = False) -> StudyFile:

@@ -4,17 +4,18 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from bci_online.errors import UserError
 from bci_online.session.config.study import Study
-from bci_online.session.events import Entry, Opened, Part, Use
+from bci_online.session.events import Entry, Opened, Part, Point, Trial, Use
 from bci_online.session.log.course import Course
 from bci_online.session.log.reading import read_log
 from bci_online.session.log.writing import LOG, EventLog
+from stimuli import Scene
 
 STUDY, DECODER, STATE_MODEL = "study.toml", "decoder.npz", "state-model.npz"
 E = TypeVar("E", bound=Entry)
@@ -67,6 +68,16 @@ class Session:
         """The copy of the study's state model, if it has one and that is still there."""
         path = self.folder / STATE_MODEL
         return path if self.study.state.model and path.is_file() else None
+
+    def with_code(self, folder: Path | None) -> "Session":
+        """The session, allowed to import the lab's own code from ``folder`` if one is given."""
+        return replace(self, study=self.study.with_code(folder)) if folder else self
+
+    def scene(self, interface: Point) -> Scene | None:
+        """How an interface looks. With a lab's own factors, only one that was shown is known."""
+        if not self.study.factors.sources:
+            return self.study.scene(interface)
+        return next((t.scene for t in self.all(Trial) if t.interface == interface), None)
 
     def all(self, kind: type[E]) -> list[E]:
         """The entries of one kind, in order."""

@@ -1,7 +1,7 @@
 """From a session's EEG to measurements. Nothing here knows whether the EEG is live."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,24 +9,18 @@ import numpy as np
 from bci_online.arrays import BoolArray, FloatArray
 from bci_online.decoding.flicker import Flicker
 from bci_online.decoding.model import Model
-from bci_online.decoding.objectives.built_in import (
-    Measured,
-    Objective,
-    Powers,
-    short_window_accuracy,
-)
+from bci_online.decoding.objectives.objective import CuedTrial
 from bci_online.decoding.online.decoder import OnlineDecoder
 from bci_online.features import missing, response
 from bci_online.session.config.amplifier import column_of, scored_columns
 from bci_online.session.config.study import Study
-from bci_online.session.events import Flag, Rested, Shown
+from bci_online.session.events import Flag, Point, Rested, Shown
 from bci_online.session.protocol.photodiode import light_delay_s, light_is_in
 from bci_online.states.rest import RestEstimate, RestState
 from bci_online.streams import quality
 from bci_online.streams.ring import RingBuffer
 from bci_online.streams.signal import Chunk, SignalInfo
 
-SPECTRUM_HZ = np.arange(2, 60.1, 0.5)
 _JUDGED_S = 8.0  # of a rest, from its end
 _SLACK_S = 7.0  # of EEG that may come in after a trial and before it is measured
 RESPONSE_FROM_S, RESPONSE_LAG_S = 0.2, 0.15  # the whitened response's window about the flicker
@@ -34,14 +28,6 @@ _SIGNAL_S = 2.5  # of EEG that says whether the signal is usable
 _MOST_GROWTH = 4.0  # of a channel's usual spread over its least, however long a noise goes on
 _FAULTY_SHARE = 0.25  # of the background, above which it is recorded again
 _SUSPECT_S = 30.0  # before a fault is found, the EEG may have had it for this long
-
-
-@dataclass(frozen=True)
-class Examined:
-    """A usable trial, with its spectra (2, SPECTRUM_HZ) before and during the flicker."""
-
-    measured: Measured
-    spectra: FloatArray
 
 
 class Analysis:
@@ -54,14 +40,16 @@ class Analysis:
         self._eeg, self._unit = info.eeg, info.microvolts_per_unit
         self.labels = [info.labels[column] for column in self._eeg]
         self.scored = [self._eeg.index(column) for column in scored_columns(info, study.amplifier)]
-        self.objective = Objective(study.search.objective, self.scored, study.search.score_window_s)
+        self.objective = study.objective
+        self.gain = self._unit or 1.0  # from the stream's unit to a trial's
         self.decoder = OnlineDecoder(
             info,
             name=study.decoder.name,
             mains_hz=self._mains_hz,
             start_s=study.decoder.start_s,
             window_s=study.decoder.window_s,
-            model=model and replace(model, name=study.decoder.name),
+            model=model and replace(model, name=study.decoder.name, code_folder=study.code_folder),
+            code_folder=study.code_folder,
         )
         self.faults: dict[str, str] = {}
         protocol = study.protocol
@@ -116,9 +104,9 @@ class Analysis:
         return marker_s + (delay_s or 0.0), delay_s
 
     def measure(
-        self, shown: Shown, onset_s: float | None, flicker: Flicker, cue: int
-    ) -> tuple[list[Flag], Examined | None]:
-        """What is wrong with a cued trial, and its measures unless its EEG is unusable."""
+        self, shown: Shown, onset_s: float | None, flicker: Flicker, cue: int, interface: Point
+    ) -> tuple[list[Flag], CuedTrial | None]:
+        """What is wrong with a cued trial, and the trial unless its EEG is unusable."""
         if shown.cut:
             return ["cut"], None
         protocol, rate_hz = self._study.protocol, self._rate_hz
@@ -137,18 +125,21 @@ class Analysis:
         span_s = RESPONSE_FROM_S, protocol.flicker_s + RESPONSE_LAG_S
         if (responses := self.decoder.responses(onset_s, flicker, cue, *span_s)) is None:
             return [*flags, "artefact"], None
-        eeg[:, spoilt] = np.nan
-        parts = eeg[: onset - start], eeg[onset - start + round(response.SETTLE_S * rate_hz) :]
-        spectra = np.full((2, len(SPECTRUM_HZ)), np.nan)
-        for spectrum, part in zip(spectra, parts, strict=True):
-            if len(part) >= round(response.WINDOW_S * rate_hz) - 1:
-                power = response.power_at(part[:, self.scored], rate_hz, SPECTRUM_HZ.tolist(), None)
-                spectrum[:] = response.finite_mean(power, axis=1)
-        accuracy, windows_s = np.nan, (protocol.flicker_s, self.objective.window_s)
+        accuracy, window_s = np.nan, self._study.search.score_window_s
         if self.objective.needs_decisions:
-            accuracy = short_window_accuracy(self.decoder, onset_s, flicker, cue, *windows_s)
-        powers = Powers.of(*parts, rate_hz, flicker.frequencies_hz, cue, self._mains_hz)
-        return flags, Examined(Measured(cue, powers, responses, accuracy), spectra)
+            windows_s = protocol.flicker_s, window_s
+            accuracy = self.decoder.short_window_accuracy(onset_s, flicker, cue, *windows_s)
+        baseline, during = np.split(np.nan_to_num(eeg).T * self.gain, [onset - start], axis=1)
+        return flags, CuedTrial(
+            *(during, rate_hz, flicker.frequencies_hz, cue, dict(interface), self.labels, baseline),
+            spoilt=np.flatnonzero(spoilt).tolist(),
+            scored=self.scored,
+            mains_hz=self._mains_hz,
+            responses=responses,
+            settle_s=response.SETTLE_S,
+            window_s=window_s,
+            short_accuracy=accuracy,
+        )
 
     def _latest(self, seconds: float) -> FloatArray:
         length = min(self._ring.count, max(0, round(seconds * self._rate_hz)))

@@ -19,7 +19,6 @@ _SMALLEST_KEY_DEG = 1.0
 _LEAST_STEP_HZ, _FAIR_STEP_HZ = 0.05, 0.1  # between keys; under the second they are hard to tell
 _MARGIN_HZ = 1e-6  # against rounding
 _GAP_SHARE = 0.25  # of a key's size; the gap that is kept before keys are made smaller
-_NAMES = {"frequency_hz": "centre frequency", "size_deg": "size", "spacing_deg": "spacing"}
 
 
 class DoesNotFit(UserError):
@@ -50,8 +49,8 @@ def plan_use(
         use = _tuned(study, display, use)
     fitted = _fitted(study, display, use)
     changes = [
-        f"{name} {chosen[key]:.1f} to {fitted[key]:.1f}{' Hz' if key == 'frequency_hz' else '°'}"
-        for key, name in _NAMES.items()
+        f"{factor.title} {chosen[key]:.1f} to {fitted[key]:.1f}{factor.unit}"
+        for key, factor in study.factors.used.items()
         if fitted[key] != chosen[key]
     ]
     if use.step_hz:
@@ -63,7 +62,7 @@ def scene_of(study: Study, use: Use, interface: Point | None = None) -> Scene:
     """What is on the screen in free use."""
     keys = replace(study.keyboard, count=len(use.labels), step_hz=use.step_hz)
     arrangement = keys if use.speller else study.targets.arrangement
-    return Scene(study.scene(interface or use.interface).interface, arrangement, tuple(use.labels))
+    return study.drawn(interface or use.interface, arrangement, tuple(use.labels))
 
 
 def within_octave(frequencies_hz: Sequence[float]) -> bool:

@@ -191,4 +191,4 @@ class Search:
 
 def offsets_hz(study: Study) -> tuple[float, ...]:
     """The targets' offsets for the optimiser. A pooled score is of all the targets already."""
-    return study.offsets_hz if study.search.objective == "whitened" else ()
+    return () if study.objective.pooled else study.offsets_hz

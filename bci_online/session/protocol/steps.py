@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
+from bci_online.decoding.objectives.objective import CuedTrial
 from bci_online.session.config.study import Study
 from bci_online.session.events import Arm, Block, Phase, Point, Purpose, Rest, Selection, Trial, Use
 from bci_online.session.log.course import counted
 from bci_online.session.operator import Observer
-from bci_online.session.protocol.analysis import Analysis, Examined
+from bci_online.session.protocol.analysis import Analysis
 from bci_online.session.protocol.scores import block_scores
 from bci_online.session.protocol.trial_decoder import TrialDecoder, flicker_of
 from bci_online.session.rigs.base import Break, Rig
-from stimuli import Display
+from stimuli import Display, Scene
 from stimuli import Trial as Order
 
 
@@ -24,7 +25,7 @@ class Steps:
         self.study, self.display, self.analysis = study, display, analysis
         self.observer = Observer()
         self._block: int | None = None
-        self._examined: dict[float, Examined] = {}  # that block's usable trials, by their start
+        self._examined: dict[float, CuedTrial] = {}  # that block's usable trials, by their start
 
     def rest(self, purpose: Purpose, pause: Break) -> Rest:
         """A stretch without flicker, and what its EEG says."""
@@ -54,10 +55,14 @@ class Steps:
         planned: int,
         cue: int,
         stretch: int = 0,
+        scene: Scene | None = None,
     ) -> Trial:
-        """A cued trial. The decoder decides on it first, and then learns from it."""
+        """A cued trial. The decoder decides on it first, and then learns from it.
+
+        A logged ``scene`` saves running the code of a lab's own factors.
+        """
         study, protocol, analysis = self.study, self.study.protocol, self.analysis
-        scene, times_s = study.scene(interface), (protocol.cue_s, protocol.baseline_s)
+        scene, times_s = scene or study.scene(interface), (protocol.cue_s, protocol.baseline_s)
         order = Order(
             scene,
             cue,
@@ -69,7 +74,7 @@ class Steps:
         )
         watch = self._watch(order)
         shown = self.rig.trial(order, watch, protocol.feedback_s)
-        flags, examined = analysis.measure(shown, watch.onset_s, watch.flicker, cue)
+        flags, examined = analysis.measure(shown, watch.onset_s, watch.flicker, cue, interface)
         if block != self._block:
             self._block, self._examined = block, {}
         if examined and watch.onset_s is not None and watch.target is not None:
@@ -85,7 +90,7 @@ class Steps:
             cue_hz=scene.frequencies_hz[cue],
             flags=flags,
             usable=examined is not None,
-            responses=examined.measured.responses.tolist() if examined else [],
+            responses=examined.responses.tolist() if examined else [],
             **watch.answer(shown),
         )
 
@@ -102,7 +107,7 @@ class Steps:
             interface=interface,
             trials_used=len(usable),
             electrode_faults=self.analysis.faults,
-            **block_scores(usable, self.analysis.objective, self.analysis.labels),
+            **block_scores(usable, self.analysis.objective, self.analysis.gain),
         )
 
     def selection(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from bci_online.decoding.flicker import Decision, Flicker
-from bci_online.session.config.study import DecoderTable
+from bci_online.session.config.sections import DecoderTable
 from bci_online.session.events import Shown
 from bci_online.session.operator import Observer
 from bci_online.session.protocol.analysis import Analysis
@@ -95,7 +95,9 @@ class TrialDecoder:
         return {
             "block": self._order.block,
             "cue": self._order.cue,
+            "scene": self._order.scene if self._order.scene.own_factors else None,
             "shown": shown,
+            "decoder": self.decision.decoder if self.target is not None and self.decision else None,
             "decision": self.target,
             "probabilities": list(self.decision.probabilities) if self.decision else [],
             "window_s": self.decision.window_s if self.decision else None,

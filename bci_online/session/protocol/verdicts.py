@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from bci_online.decoding.objectives.built_in import DEFAULT_OBJECTIVE
 from bci_online.decoding.online.verdict import is_settled, verdict_of
 from bci_online.session.config.study import Study
 from bci_online.session.events import Block, Calibration, Confirmation, Point, Proposal
@@ -40,7 +41,7 @@ def confirmation(study: Study, course: Course, proposal: Proposal) -> Judged:
         accuracy_gain = Estimate(*(min(1.0, max(-1.0, value)) for value in unbounded))
         weighed, regret = weighed_gain(proposal.expected_gain, gain, needed)
     worse = gain is not None and weighed is not None and weighed.mean < needed
-    if study.search.objective != "whitened":  # a pooled score can rise while decoding fails
+    if study.search.objective != DEFAULT_OBJECTIVE:  # any other can rise while decoding fails
         worse |= accuracy_gain is not None and accuracy_gain.high < 0
     worse &= not (study.search.comfort_floor and course.comfort)  # the start may be below it
     chosen: Point | None = proposal.start if worse else proposal.interface

@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from bci_online.recordings.xdf_writer import signal_header
 from bci_online.session.config.amplifier import recorded_header, signal_info
-from bci_online.session.config.study import AmplifierTable, Study
+from bci_online.session.config.sections import AmplifierTable
+from bci_online.session.config.study import Study
 from bci_online.session.events import Check
 from bci_online.session.log.recorder import Recorder
 from bci_online.session.rigs.present import Devices, Publish

@@ -167,7 +167,9 @@ class Board:
 
     def _drawn(self, scene: Scene) -> dict[str, Any]:
         picture = picture_of(scene, self._display, self._study.limits.max_red_share)
-        text = interface_text(asdict(scene.interface)).removesuffix(", depth 1.00")
+        text = interface_text(asdict(scene.interface) | dict(scene.own_factors)).replace(
+            ", depth 1.00", ""
+        )
         return asdict(picture) | {"text": text}
 
     def _apply(self, journal: Journal, event: events.Entry, *, earlier: bool) -> None:

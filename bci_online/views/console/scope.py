@@ -9,7 +9,7 @@ from bci_online.features.filters import CausalFilter, decimation
 from bci_online.features.missing import bridged
 from bci_online.features.response import finite_mean, power_at
 from bci_online.session.config.amplifier import scored_columns
-from bci_online.session.config.study import AmplifierTable
+from bci_online.session.config.sections import AmplifierTable
 from bci_online.streams import quality
 from bci_online.streams.clock import find_breaks
 from bci_online.streams.ring import RingBuffer

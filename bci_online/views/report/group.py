@@ -10,7 +10,6 @@ from bci_online.views.report import figures, group_figures
 from bci_online.views.report.methods import methods
 from bci_online.views.report.person import picture
 from bci_online.views.report.plates import render
-from bci_online.views.words import OBJECTIVES
 
 
 def group_page(sessions: Sequence[Session], unread: Sequence[str] = ()) -> str:
@@ -24,18 +23,17 @@ def group_page(sessions: Sequence[Session], unread: Sequence[str] = ()) -> str:
         sections=[_section(cohort) for cohort in group.cohorts],
         cautions=cautions,
         logged_seed=logged_seed,
-        factor_label=group_figures.factor_label,
     )
 
 
 def _section(cohort: Cohort) -> dict[str, Any]:
-    first, objective = cohort.members[0].session, OBJECTIVES[cohort.method.objective]
+    first, objective = cohort.members[0].session, cohort.study.objective.title
     best, drawn = cohort.shared.best if cohort.shared else {}, {}
     if len(cohort.members) > 1:
-        space = cohort.study.factors.space
+        shown = picture(first, best) if best else None
         drawn = {
-            "group-interface": figures.interface(picture(first, best)) if best else None,
-            "group-optima": group_figures.optima(space, cohort.recommended, best),
+            "group-interface": figures.interface(shown) if shown else None,
+            "group-optima": group_figures.optima(cohort.study.factors, cohort.recommended, best),
             "group-gains": group_figures.gains(cohort.gains, cohort.mean_gain, objective),
             "group-convergence": group_figures.convergence(cohort, objective),
         }

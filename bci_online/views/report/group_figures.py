@@ -6,23 +6,17 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from bci_online.results.group import Cohort
+from bci_online.session.config.factors import FactorsTable
 from bci_online.views.report.figures import brief, count_along, sheet
-from bci_online.views.report.methods import FACTORS
-from calibration import Choice, Estimate, Point, Space
+from calibration import Choice, Estimate, Point
 from calibration.plots import BLUE, GREY, ORANGE
 
 _MOST_NAMED = 40
 
 
-def factor_label(factor: str) -> str:
-    """For example "Size (°)"."""
-    name, unit = FACTORS[factor]
-    return name.capitalize() + f" ({unit.strip()})" * bool(unit)
-
-
-def optima(space: Space, points: Sequence[Point], best: Point) -> Figure | None:
+def optima(factors: FactorsTable, points: Sequence[Point], best: Point) -> Figure | None:
     """Each person's recommended value of each factor, over the whole range that was searched."""
-    if not space.free:
+    if not (space := factors.space).free:
         return None
     figure = sheet(1.6 * (rows := -(-len(space.free) // 3)))
     for place, factor in enumerate(space.free, 1):
@@ -32,7 +26,8 @@ def optima(space: Space, points: Sequence[Point], best: Point) -> Figure | None:
             colours = [
                 ORANGE if level == best.get(factor.name) else BLUE for level in factor.levels
             ]
-            axes.bar(factor.levels, [*map(values.count, factor.levels)], 0.6, color=colours)
+            counts = [*map(values.count, factor.levels)]
+            axes.bar([*map(str, factor.levels)], counts, 0.6, color=colours)
             axes.set_ylabel("People")
             axes.tick_params("x", labelsize="small")
             axes.locator_params("y", integer=True)
@@ -42,7 +37,7 @@ def optima(space: Space, points: Sequence[Point], best: Point) -> Figure | None:
         if factor.name in best:
             axes.axhline(best[factor.name], color=ORANGE, ls="--", lw=1.2, clip_on=False)
         limits = min([factor.low, *values]), max([factor.high, *values])
-        axes.set(xlim=(-1, 1), xticks=[], ylim=limits, ylabel=factor_label(factor.name))
+        axes.set(xlim=(-1, 1), xticks=[], ylim=limits, ylabel=factors.used[factor.name].label)
     return figure
 
 

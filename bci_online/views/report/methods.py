@@ -2,23 +2,17 @@
 
 from collections.abc import Iterator
 
+from bci_online.decoding.decoder import decoder_named
 from bci_online.decoding.objectives.built_in import GAZE_SHIFT_S
-from bci_online.results.decisions import Readiness
+from bci_online.lab_code import is_reference
+from bci_online.results.decisions import Readiness, stand_in_text
 from bci_online.results.outcome import Outcome
 from bci_online.results.quality import counting, logged_seed, rests_s, scored_labels
+from bci_online.session.config.factors import Factor
 from bci_online.session.events import Answer, Trial
 from bci_online.session.log.folder import Session
-from calibration import Choice, Continuous
-from calibration.space import Factor
+from calibration import Choice, Continuous, Fixed
 
-FACTORS = {
-    "frequency_hz": ("centre frequency", " Hz"),
-    "colour": ("colour", ""),
-    "size_deg": ("size", "°"),
-    "spacing_deg": ("spacing", "°"),
-    "shape": ("shape", ""),
-    "depth": ("modulation depth", ""),
-}
 _METHODS = {
     "tuning": "Bayesian optimisation with a Gaussian process about a product of tuning curves",
     "published": "Bayesian optimisation with a prior-warped kernel and expected improvement "
@@ -27,23 +21,6 @@ _METHODS = {
     "latin": "a Latin hypercube design",
     "orthogonal": "an orthogonal design",
     "random": "random search",
-}
-_OBJECTIVES = {
-    "whitened": "the whitened response: the power at the cued target's frequency and its harmonics "
-    "over that of the background, after whitening the EEG in time and space",
-    "ersp": "the event-related spectral perturbation, ERSP = (P₊ − P₋) / P₋, where P₊ and P₋ are "
-    "the power at the cued frequency and its second harmonic during flicker and baseline on "
-    "{channels}",
-    "snr": "the ratio of power at the cued frequency to that beside it on {channels}, minus 1",
-    "accuracy": "the accuracy above chance of uncalibrated decisions on {window_s:g} s windows",
-    "itr": "the information transfer rate of uncalibrated decisions on {window_s:g} s windows",
-}
-_DECODERS = {
-    "dbn": "a deep belief network on differential-entropy features",
-    "cca": "canonical correlation analysis",
-    "fbcca": "filter-bank canonical correlation analysis",
-    "etrca": "ensemble task-related component analysis",
-    "tdca": "task-discriminant component analysis",
 }
 
 
@@ -113,7 +90,7 @@ def _search(session: Session) -> Iterator[str]:
     if not (scored := [block for block in blocks if block.score is not None]):
         return
     size = f"{counting(len(blocks), 'block')} of {counting(study.protocol.trials, 'trial')}"
-    factors = ", ".join(map(_factor, study.factors.space.factors))
+    factors = ", ".join(map(_factor, study.factors.used.values(), study.factors.space.factors))
     if len({frozenset(block.interface.items()) for block in blocks}) == 1:
         yield f"One interface was shown for {size}."
     else:
@@ -122,7 +99,7 @@ def _search(session: Session) -> Iterator[str]:
         ending = f" (it ended because {stop})" if stop else " so far" * (not session.finished)
         yield f"The interface was searched by {_METHODS[table.method]}{prior} for {size}{ending}."
     yield f"The factors were {factors}; colour is the sRGB grey level of equal luminance."
-    objective = _OBJECTIVES[table.objective].format(
+    objective = study.objective.description.format(
         channels=scored_labels(session), window_s=table.score_window_s
     )
     error = ", with a jackknife standard error" * any(block.standard_error for block in scored)
@@ -155,14 +132,14 @@ def _confirmation(session: Session) -> Iterator[str]:
         yield f"After the search came {counting(len(blocks), 'fresh block')}, with no logged gain."
 
 
-def _factor(factor: Factor) -> str:
-    name, unit = FACTORS[factor.name]
-    if isinstance(factor, Choice):
-        return f"{name} ({' or '.join(factor.levels)})"
-    if not isinstance(factor, Continuous):
-        return f"{name} (fixed at {str(factor.value).removesuffix('.0')}{unit})"
-    prior = f", prior {factor.prior.mean:g} ± {factor.prior.sd:g}" if factor.prior else ""
-    return f"{name} ({factor.low:g}–{factor.high:g}{unit}{prior})"
+def _factor(factor: Factor, values: Continuous | Choice | Fixed) -> str:
+    name, unit = factor.title or factor.name, factor.unit
+    if isinstance(values, Choice):
+        return f"{name} ({' or '.join(str(v).removesuffix('.0') for v in values.levels)}{unit})"
+    if isinstance(values, Fixed):
+        return f"{name} (fixed at {str(values.value).removesuffix('.0')}{unit})"
+    prior = f", prior {values.prior.mean:g} ± {values.prior.sd:g}" if values.prior else ""
+    return f"{name} ({values.low:g}–{values.high:g}{unit}{prior})"
 
 
 def _decoding(session: Session) -> Iterator[str]:
@@ -172,11 +149,15 @@ def _decoding(session: Session) -> Iterator[str]:
     window = (
         "as much EEG as it needed" if table.dynamic_stopping else f"{table.window_s:g} s of EEG"
     )
+    own = is_reference(table.name)
+    decoder = f"the lab's own {table.name}" if own else decoder_named(table.name).description
     yield (
-        f"Trials were decoded live by {_DECODERS[table.name]}, from {window} starting "
+        f"Trials were decoded live by {decoder}, from {window} starting "
         f"{table.start_s:g} s after the onset. Information transfer rates are Wolpaw's, and for "
         f"cued trials count {GAZE_SHIFT_S:g} s for each shift of gaze."
     )
+    if stood_in := stand_in_text(session):
+        yield stood_in
     if readiness and readiness.own.accuracy:
         trials = f"{counting(readiness.own.trials, 'trial')} of the chosen interface"
         yield (

@@ -20,7 +20,6 @@ from bci_online.views.report import figures
 from bci_online.views.report.methods import methods
 from bci_online.views.report.plates import render
 from bci_online.views.report.scalp import scalp
-from bci_online.views.words import OBJECTIVES
 from calibration import CalibrationError
 from calibration.plots import plot_factors, plot_progress
 
@@ -31,7 +30,7 @@ _ACROSS = 3  # factors in a row
 def session_page(session: Session) -> str:
     """The whole page."""
     study, course, rows = session.study, session.course, tables(session)
-    outcome, objective = Outcome.of(course), OBJECTIVES[study.search.objective]
+    outcome, objective = Outcome.of(course), study.objective.title
     drawable = outcome.chosen or outcome.recommended
     shown = picture(session, drawable) if drawable and session.parts else None
     responses, confirmation = Responses.of(course, drawable), course.confirmation
@@ -45,10 +44,9 @@ def session_page(session: Session) -> str:
     }
     if study.protocol.trials >= _LONG_BLOCK:
         drawn["decoding"] = figures.decoding(rows["blocks"], len(study.offsets_hz))
-    if responses:
+    if responses and (scene := session.scene(responses.interface)):
         unit = session.parts[0].signal.microvolts_per_unit if session.parts else None
-        targets_hz = study.scene(responses.interface).frequencies_hz
-        drawn["spectra"] = figures.spectra(responses.spectra, targets_hz, unit)
+        drawn["spectra"] = figures.spectra(responses.spectra, scene.frequencies_hz, unit)
         drawn["scalp"] = scalp(responses.by_channel, responses.measure)
     if confirmation and confirmation.gain and not outcome.advice:
         name = "Rejected" if outcome.kept_start else tested.capitalize()
@@ -79,10 +77,10 @@ def session_page(session: Session) -> str:
     )
 
 
-def picture(session: Session, interface: Point) -> Picture:
-    """An interface on this session's screen."""
-    study, display = session.study, session.parts[0].display
-    return picture_of(study.scene(interface), display, study.limits.max_red_share)
+def picture(session: Session, interface: Point) -> Picture | None:
+    """An interface on this session's screen, if it is known how it looks."""
+    scene, display = session.scene(interface), session.parts[0].display
+    return picture_of(scene, display, session.study.limits.max_red_share) if scene else None
 
 
 def _convergence(session: Session, outcome: Outcome, objective: str) -> Figure | None:
@@ -104,4 +102,7 @@ def _factors(session: Session, recommended: Point | None, objective: str) -> Fig
         figure = plot_factors(optimizer, objective, recommended=recommended, across=_ACROSS)
     except (UserError, CalibrationError):  # the screen is lost, or the study no longer fits the log
         return None
+    used = session.study.factors.used
+    for axes, factor in zip(figure.axes, optimizer.space.free, strict=False):
+        axes.set_xlabel(used[factor.name].label)
     return figures.resized(figure, 0.6 + 1.5 * -(-len(figure.axes) // _ACROSS))

@@ -1,0 +1,257 @@
+"""The sections of a study file, with every key's default, bounds and meaning."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER
+from bci_online.decoding.objectives.built_in import DEFAULT_OBJECTIVE, OBJECTIVES
+from bci_online.session.config.keys import Labels, Positive, Table, built_in_or_own, one_of
+from bci_online.streams.channels import microvolts_per_unit
+from bci_online.streams.signal import MAX_RATE_HZ
+from calibration import METHODS
+from stimuli import PALETTE, Arrangement, Hue, Limits
+from stimuli.interface import MAX_TARGETS
+from stimuli.limits import MIN_STILL_S
+
+MAX_BLOCKS, MAX_MINUTES = 200, 30
+SPELLER_KEYS = (*"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,", "⌫")
+Words = Annotated[str, Field(max_length=2000)]
+
+
+def _voltage(unit: str) -> str:
+    if microvolts_per_unit(unit) is None:
+        raise ValueError('It must be a voltage: "uV", "mV", "V" or "nV"')
+    return unit
+
+
+class DisplayTable(Table):
+    """Measure the picture and the distance: sizes in degrees are only as true as they are."""
+
+    width_cm: float | None = Field(None, ge=5, le=1000, examples=[53])
+    """Of the picture, without the case."""
+    height_cm: float | None = Field(None, ge=3, le=1000, examples=[30])
+    """Without it, pixels are taken as square."""
+    distance_cm: float | None = Field(None, ge=10, le=1000, examples=[60])
+    """From the eyes."""
+    gamma: float | None = Field(None, ge=1, le=4, examples=[2.2])
+    """2.2 is usual in sRGB mode; a photometer knows better."""
+    screen: int = Field(0, ge=0)
+    """Which screen to fill, counted from 0."""
+    monitor: str | None = Field(None, examples=["lab"])
+    """A PsychoPy profile, for any width, distance or gamma left out."""
+    refresh_hz: float | None = Field(None, ge=20, le=600, examples=[60])
+    """The rate is always measured, and refused if it is 1% from this."""
+    virtual: bool = False
+    """Allow a screen without vsync, paced at refresh_hz. Never with a person."""
+    window_px: tuple[Annotated[int, Field(ge=64, le=8192)], ...] | None = Field(
+        None, min_length=2, max_length=2, examples=[[960, 540]]
+    )
+    """A window in place of the full screen. The centimetres are then the window's."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        missing = [k for k in ("width_cm", "distance_cm", "gamma") if getattr(self, k) is None]
+        if missing and not self.monitor:
+            raise ValueError(f"Give {' and '.join(missing)}, or a PsychoPy profile as monitor")
+        if self.virtual and self.refresh_hz is None:
+            raise ValueError("A virtual screen has no rate of its own, so give refresh_hz")
+        return self
+
+
+class AmplifierTable(Table):
+    mains_hz: Literal[50, 60] = Field(examples=[50])
+    """50, or 60 in most of the Americas and parts of Asia."""
+    stream: str | None = Field(None, examples=["obci_eeg1"])
+    """A name or source id from `bci-online streams`, needed among several."""
+    network: Annotated[str, one_of("local", "lab")] = "local"
+    """With "lab", LSL reaches other machines."""
+    labels: Labels | None = Field(None, examples=[["O1", "Oz", "O2", "TRG"]])
+    """One for every channel, where the stream's are missing or wrong."""
+    channels: Labels | None = Field(None, examples=[["O1", "Oz", "O2"]])
+    """The EEG to use. By default all but trigger, motion and the like."""
+    score_channels: Labels | None = Field(None, examples=[["Oz"]])
+    """For ERSP, SNR and the signal's quality. By default the occipital ones."""
+    unit: Annotated[str, AfterValidator(_voltage)] | None = Field(None, examples=["uV"])
+    """Where the stream states none, or a wrong one."""
+    rate_hz: float | None = Field(None, ge=100, le=MAX_RATE_HZ, examples=[250])
+    """Where the stream states none, or a wrong one."""
+    photodiode: str | None = Field(None, examples=["AUX1"])
+    """The channel of a photodiode on the screen's bottom left corner."""
+    silence_s: float = Field(1.0, ge=0.5, le=5)
+    """The flicker stops when no sample comes for this long."""
+    wait_s: float = Field(600.0, ge=0)
+    """How long to wait for the stream to appear or come back."""
+
+
+class HueTable(Table):
+    colour: float = Field(gt=0, le=255)
+    rgb: str = Field(pattern="^#[0-9a-fA-F]{6}$")
+
+
+class TargetsTable(Table):
+    count: int = Field(4, ge=2, le=MAX_TARGETS)
+    """How many targets flicker at once."""
+    columns: int | None = Field(None, ge=1, le=MAX_TARGETS, examples=[2])
+    """By default the grid is near square."""
+    step_hz: float | None = Field(None, ge=0.05, examples=[1.0])
+    """Between neighbours. By default 1, or 8 / count if that is less."""
+    waveform: Annotated[str, one_of("sine", "square")] = "sine"
+    """Or "square" for on and off."""
+    labels: Labels | None = Field(None, examples=[["left", "right", "stop", "go"]])
+    """Shown in free use. By default 1, 2, 3 and so on."""
+    palette: tuple[HueTable, ...] | None = Field(
+        None, min_length=1, examples=[[{"colour": 128, "rgb": "#00ff00"}]]
+    )
+    """The hue at each level of the colour factor."""
+
+    @model_validator(mode="after")
+    def _labelled(self) -> Self:
+        if self.labels is not None and len(self.labels) != self.count:
+            raise ValueError(f"There are {len(self.labels)} labels for count = {self.count}")
+        return self
+
+    @property
+    def arrangement(self) -> Arrangement:
+        """These settings as the presenter takes them."""
+        palette = tuple(Hue(hue.colour, hue.rgb) for hue in self.palette or ()) or PALETTE
+        waveform: Any = self.waveform
+        return Arrangement(self.count, self.columns, self.step_hz, waveform, palette)
+
+
+class SearchTable(Table):
+    minutes: float | None = Field(None, gt=0, le=MAX_MINUTES)
+    """The budget, rests included."""
+    blocks: int | None = Field(None, ge=1, le=MAX_BLOCKS, examples=[15])
+    """A budget in blocks. Without minutes, the blocks are long."""
+    method: Annotated[str, one_of(*METHODS)] = "tuning"
+    """Or, as a control: published, unwarped, latin, orthogonal or random."""
+    objective: Annotated[str, built_in_or_own(OBJECTIVES, "objective")] = DEFAULT_OBJECTIVE
+    """Or module:name, or ersp, snr, accuracy or itr, which get long blocks without minutes."""
+    layout: Annotated[str, one_of("targets", "speller")] = "targets"
+    """With "speller", the search is on the speller's keys."""
+    choose: Annotated[str, one_of("best", "gentlest")] = "best"
+    """With "gentlest", take the gentlest interface within 10% of the best."""
+    score_window_s: float = Field(0.25, ge=0.2, le=2)
+    """The objectives accuracy and itr use windows this short, so that they do not saturate."""
+    two_stage: bool = False
+    """For latin and orthogonal: a wide screen, then the best levels again."""
+    target_score: Positive | None = Field(None, examples=[20])
+    """Stop once the best interface very probably scores this. State the objective too."""
+    min_gain: float | None = Field(None, gt=0, lt=1, examples=[0.03])
+    """Stop once less than this share is left to gain."""
+    comfort_floor: float | None = Field(None, ge=1, le=7, examples=[4])
+    """Recommend only what is probably rated above this, from 1 to 7."""
+    learn_from_earlier: bool = False
+    """Start from what the study's finished sessions found."""
+
+
+class ProtocolTable(Table):
+    """There is always a rest at least once a minute."""
+
+    instructions_s: float = Field(10.0, ge=0, le=600)
+    """How long the instructions are shown."""
+    background_s: float = Field(20.0, ge=3, le=60)
+    """Rest at the start, from which the background EEG is learnt."""
+    trials: int = Field(1, ge=1, le=200)
+    """In each block. More than 1, without search.minutes, means 15 long blocks."""
+    cue_s: float = Field(0.7, ge=0.1, le=10)
+    """For finding the marked target."""
+    baseline_s: float = Field(0.0, ge=0, le=10)
+    """Still targets before the flicker. The objective ersp needs 1 or more, and gets 2."""
+    flicker_s: float = Field(2.0, ge=1.5, le=20)
+    """In each trial."""
+    feedback_s: float = Field(0.4, ge=0, le=4)
+    """The decoder's choice is shown for this long."""
+    rest_s: float = Field(10.0, ge=0, le=600)
+    """The length of a rest."""
+    rest_after_blocks: bool = False
+    """Rest after every block."""
+    max_repeats: int = Field(1, ge=0, le=200)
+    """How many flagged trials of a block are shown again."""
+    max_dropped_frames: int = Field(0, ge=0)
+    """More than this flags a trial."""
+    confirmation_pairs: int | None = Field(None, ge=0, le=20, examples=[3])
+    """Pairs of blocks, the recommended against the start. By default until it is sure."""
+    calibration_trials: int | None = Field(None, ge=0, le=1000, examples=[16])
+    """On the chosen interface, for the decoder. By default until it is sure."""
+
+
+class DecoderTable(Table):
+    name: Annotated[str, built_in_or_own(DECODERS, "decoder")] = DEFAULT_DECODER
+    """Or cca, fbcca, etrca, tdca or module:name."""
+    window_s: float = Field(1.0, ge=0.25, le=10)
+    """The EEG for one decision in a cued trial."""
+    start_s: float = Field(0.14, ge=0, le=0.3)
+    """The visual delay, after which that window starts."""
+    dynamic_stopping: bool = False
+    """Decide as soon as the decoder is sure, within flicker_s."""
+
+
+class StateTable(Table):
+    """In each rest the participant's (theta + alpha) / beta is logged, and a model's label."""
+
+    model: str | None = Field(None, examples=["fatigue.npz"])
+    """From `bci-online state train`, relative to this file."""
+    longer_rest_above: Positive | None = Field(None, examples=[1.5])
+    """Lengthen a rest when the ratio is this many times its first value."""
+    longer_rest_on: str | None = Field(None, examples=["tired"])
+    """Lengthen a rest when the model gives this label."""
+    extra_rest_s: float = Field(20.0, gt=0, le=600)
+    """By this much."""
+
+    @model_validator(mode="after")
+    def _modelled(self) -> Self:
+        if self.longer_rest_on and not self.model:
+            raise ValueError("longer_rest_on names one of a model's labels, so give model too")
+        return self
+
+
+class UseTable(Table):
+    pause_s: float = Field(1.0, ge=MIN_STILL_S, le=4)
+    """Between selections, for feedback and moving the eyes."""
+    timeout_s: float = Field(15.0, ge=2, le=60)
+    """Without a decision in this time, the flicker pauses and starts afresh."""
+    speller_keys: Labels = Field(
+        SPELLER_KEYS, min_length=2, max_length=MAX_TARGETS, examples=[["A", "B", "C", "_", "⌫"]]
+    )
+    """Up to 40, with _ for space and ⌫ for backspace. By default letters, digits, . and , too."""
+    speller_on_lsl: bool = False
+    """Also send spelt text over LSL, where other machines can read it."""
+
+
+class LimitsTable(Table):
+    """These bound exposure. They do not make flicker safe for a photosensitive person."""
+
+    max_area_share: float = Field(Limits.max_area_share, gt=0, le=1)
+    """The share of the screen that may flicker."""
+    max_depth: float = Field(Limits.max_depth, gt=0, le=1)
+    """The flicker's Michelson contrast, which is used unless depth is a factor."""
+    min_frequency_hz: float = Field(Limits.min_frequency_hz, ge=2)
+    """For any target."""
+    max_frequency_hz: Positive = Limits.max_frequency_hz
+    """For any target, which also stays below half the refresh rate."""
+    max_red_share: float = Field(Limits.max_red_share, ge=0.34, le=1)
+    """R / (R + G + B) in light. From 0.8 it is a hazard of its own."""
+    max_trial_s: Positive = Limits.max_trial_s
+    """The flicker in one cued trial."""
+    max_stretch_s: float = Field(Limits.max_stretch_s, ge=2)
+    """The flicker between two rests in free use."""
+    max_total_s: Positive = Limits.max_total_s
+    """The flicker in one sitting."""
+    min_rest_s: float = Field(Limits.min_rest_s, ge=0)
+    """The shortest rest that the presenter accepts."""
+
+
+class TextTable(Table):
+    """What the participant reads, in any language."""
+
+    instructions: Words = (
+        "Look at the marked target, and keep looking while it flickers.\n"
+        "If you feel unwell, look away and press Escape."
+    )
+    background: Words = "Sit still with your eyes open."
+    cue: Words = "Look at the marked target"
+    rest: Words = "Rest."
+    paused: Words = "Paused. Please wait."
+    finished: Words = "Finished. Thank you."
