@@ -26,7 +26,12 @@ class Weighed(NamedTuple):
 
 
 def confirmation_order(pairs: int, seed: int) -> list[Arm]:
-    """Randomised ABBA or BAAB runs, in which a steady drift cancels; an odd pair comes last."""
+    """Randomised ABBA or BAAB runs, in which a steady drift cancels; an odd pair comes last.
+
+    Args:
+        pairs: How many blocks each interface gets.
+        seed: Decides the order.
+    """
     if pairs < 0:
         raise CalibrationError(f"The number of confirmation pairs is {pairs}; use 0 or more.")
     rng, order = np.random.default_rng([seed % 2**64, pairs]), []
@@ -47,10 +52,14 @@ def _usable(blocks: Blocks, arm: Arm) -> tuple[np.ndarray, float | None]:
 
 
 def confirmed_gain(start: Blocks, recommended: Blocks) -> Estimate:
-    """Recommended minus start, from (score, standard error) blocks, with a 90% t interval.
+    """Recommended minus start, in the scores' unit, with a 90% t interval.
 
     The scatter between blocks sets the width, since it alone includes what changes from block to
     block. The standard errors steady it, and say how it divides between the two interfaces.
+
+    Args:
+        start: Each block's (score, standard error) at the starting interface. Either may be None.
+        recommended: The same for the recommended interface.
     """
     (a, claimed_a), (b, claimed_b) = _usable(start, "start"), _usable(recommended, "recommended")
     freedom, squares, shares = len(a) + len(b) - 2.0, 0.0, np.ones(2)
@@ -72,7 +81,10 @@ def confirmed_gain(start: Blocks, recommended: Blocks) -> Estimate:
 def weighed_gain(searched: Estimate | None, fresh: Estimate, needed: float = 0.0) -> Weighed:
     """The search's estimate of a gain, as a prior, times the likelihood of the fresh blocks'.
 
-    The choice is for the recommended interface if the gain's mean is above ``needed``.
+    Args:
+        searched: From ``Optimizer.predict_gain``, or None.
+        fresh: From ``confirmed_gain``.
+        needed: The mean gain, in the scores' unit, above which the recommended interface is chosen.
     """
     sources = [(fresh, 1.0)] + ([(searched, _SEARCH_DOUBT)] if searched else [])
     means = np.array([one.mean for one, _ in sources])

@@ -1,36 +1,30 @@
 """Ask and tell. Every answer is a function of the arguments, the history and the seed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from calibration.acquisition import contenders, knowledge_gradient, maximise
-from calibration.belief import Belief
-from calibration.comfort import LIKELY, ComfortModel, check_rating
-from calibration.cube import Cube
-from calibration.designs import FixedDesign, LevelEffects
+from calibration.coding import Coding
+from calibration.comfort import LIKELY, check_rating
 from calibration.errors import CalibrationError
-from calibration.gentle import gentlest
-from calibration.model import TuningModel
-from calibration.numerics import Array, Mask, Rng, one_thread
+from calibration.model.acquisition import candidate_rows, gentlest
+from calibration.model.gp import TuningModel
+from calibration.numerics import Array, Mask, one_thread
 from calibration.population import Population
-from calibration.published import RANDOM_BLOCKS, PublishedModel
 from calibration.region import Region
-from calibration.scores import Scores
 from calibration.space import METHODS, Constraint, Point, Space
+from calibration.state import GENTLEST, PROPOSE, STOP, SearchState
+from calibration.strategies import STRATEGIES
 from calibration.values import Estimate, Observation
 
 MAX_BLOCKS = 2000
 _FEWEST_TO_STOP = 5  # scores; before that the posterior is mostly the prior
 _SURE = 0.9  # the probability with which a target must be met
-_WORTH_TRYING = 0.3  # the chance of being comfortable that a proposal needs
 # Short chains and wide priors overdisperse the draws: their central 85% covers 90% of truths.
 _DRAW_TAIL = 0.075
-_FIT, _BEST, _ASK, _STOP, _GENTLE = range(5)  # streams of random numbers
 
 
 def _estimates(draws: Array) -> list[Estimate]:
@@ -43,14 +37,24 @@ def _estimates(draws: Array) -> list[Estimate]:
 class Optimizer:
     """Finds the point of ``space`` with the highest score in few noisy blocks.
 
-    ``method`` decides what is asked and recommended; ``predict`` and ``should_stop`` use the
-    default model under every method, so that a study's arms are measured alike. Every constraint
-    holds for every point returned. ``budget`` and ``two_stage`` shape the fixed designs.
-    ``zero_based`` assumes that a block without a response scores 0, until the scores plainly say
-    otherwise; turn it off for scores in dB or with an offset.
-    ``tried`` lists points outside ``space`` that will be told, from before it was narrowed.
-    ``offsets_hz`` are where an interface's targets lie about its ``frequency_hz``. With them, what
-    is recommended and predicted is the mean over the targets, and ``tell`` should get the trials.
+    A point is a dict from each factor's name to its value. ``predict`` and ``should_stop`` use the
+    default model under every method, so that a study's arms are measured alike.
+
+    Args:
+        space: The factors and their ranges.
+        seed: With the history, it decides every answer.
+        method: One of ``METHODS``. It decides what is asked and recommended.
+        constraints: Functions of a point, which are all true of every point returned.
+        budget: The blocks after which ``should_stop`` says so, and the size of a fixed design.
+        two_stage: Whether a fixed design takes a second look at its best levels.
+        comfort_floor: The rating from 1 to 7 that the recommendation should meet with a chance of
+            75%. If no point does, the likeliest is recommended.
+        population: Earlier participants to learn from.
+        zero_based: Assume that a block without a response scores 0, until the scores plainly say
+            otherwise. Turn it off for scores in dB or with an offset.
+        tried: Points outside ``space`` that will be told, from before it was narrowed.
+        offsets_hz: Where an interface's targets lie about its ``frequency_hz``. Recommendations and
+            predictions are then for the mean over the targets, and ``tell`` should get the trials.
     """
 
     def __init__(
@@ -75,18 +79,20 @@ class Optimizer:
         if comfort_floor is not None:
             check_rating("The comfort floor", comfort_floor)
         self.space, self.seed, self.method, self.budget = space, int(seed) % 2**64, method, budget
-        self.comfort_floor, self.zero_based, self._two_stage = comfort_floor, zero_based, two_stage
         self.population = population or Population(space)
         wide = space.covering({n: p[n] for n in space.names if n in p} for p in tried)
-        self._cube = Cube(wide, space, offsets_hz)
-        self._region = self._unvetoed = Region(self._cube, tuple(constraints))
-        self._history: list[Observation] = []
-        self._ratings: list[tuple[Point, float]] = []
-        self._start = self._unvetoed.nearest(self._cube.prior_best)  # fails now if nothing fits
+        self._coding = coding = Coding(wide, space, offsets_hz)
+        region = Region(coding, tuple(constraints))
+        start = region.nearest(coding.prior_best)  # fails now if nothing fits
+        self._strategy = STRATEGIES[method](region, budget, two_stage, self.seed)
+        self._search = SearchState(
+            coding, region, start, self.seed, self.population, zero_based, comfort_floor
+        )
 
     @property
     def history(self) -> tuple[Observation, ...]:
-        return tuple(replace(s, point=dict(s.point)) for s in self._history)
+        """The blocks that were told, in order."""
+        return tuple(replace(s, point=dict(s.point)) for s in self._search.history)
 
     def tell(
         self,
@@ -96,13 +102,19 @@ class Optimizer:
         *,
         trials: Sequence[tuple[float, float]] = (),
     ) -> None:
-        """Add the next block, at any point of the space. None or NaN is a missing score.
+        """Add the next block.
 
-        ``trials`` are its trials' (frequency in Hz, score), if each has a score of its own. The
-        default model then takes each as an observation at that frequency.
+        Args:
+            point: What was shown: any point of the space.
+            score: Higher is better, on any scale. None or NaN is a missing score.
+            standard_error: Of the score, in its unit. Noisier blocks count for less.
+            trials: Each trial's (frequency in Hz, score), if trials are scored one by one. The
+                default model then takes each as an observation at that frequency.
         """
         try:
-            seen = Observation(self._cube.space.check(point), score, standard_error, tuple(trials))
+            seen = Observation(
+                self._coding.space.check(point), score, standard_error, tuple(trials)
+            )
         except TypeError:
             raise CalibrationError(
                 f"The score and its error must be numbers or None: {score!r}, {standard_error!r}."
@@ -111,66 +123,49 @@ class Optimizer:
             raise CalibrationError(
                 f"The standard error is {standard_error}; it cannot be negative."
             )
-        if len(self._history) >= MAX_BLOCKS:
+        if len(self._search.history) >= MAX_BLOCKS:
             raise CalibrationError(f"A search holds at most {MAX_BLOCKS} blocks; start a new one.")
-        self._history.append(seen)
-        self._forget("_scores", "_belief", "_published", "_incumbent")
+        self._search = replace(self._search, history=(*self._search.history, seen))
 
     def rate(self, point: Mapping[str, Any], comfort: float) -> None:
-        """Add a comfort rating, from 1 (worst) to 7."""
+        """Add a rating of ``point``: its ``comfort`` from 1 (worst) to 7."""
         check_rating("A comfort rating", comfort)
-        self._ratings.append((self._cube.space.check(point), float(comfort)))
-        self._forget("_comfort", "_incumbent")
+        rating = self._coding.space.check(point), float(comfort)
+        self._search = replace(self._search, ratings=(*self._search.ratings, rating))
 
     def veto(self, point: Mapping[str, Any]) -> None:
-        """Never again propose or recommend this point or its close neighbourhood."""
-        self._region = self._vetoed(point)
-        self._forget("_incumbent")
+        """Never again propose or recommend ``point`` or its neighbourhood: about 2 Hz, 51 grey
+        levels, 1.3° of size or 3.2° of spacing."""
+        self._search = replace(self._search, region=self._vetoed(point))
 
     def after(self, blocks: int) -> "Optimizer":
         """A copy that has been told only the first ``blocks``, with every rating and veto."""
         earlier = copy(self)
-        earlier._history, earlier._ratings = self._history[:blocks], self._ratings.copy()
-        earlier._forget("_scores", "_belief", "_published", "_incumbent")
+        earlier._search = replace(self._search, history=self._search.history[:blocks])
         return earlier
 
     def start(self) -> Point:
         """The allowed point nearest to the written priors' best, whatever the method."""
-        return self._cube.point(self._region.nearest(self._start))
+        return self._coding.point(self._search.region.nearest(self._search.start))
 
     @one_thread()
     def ask(self) -> Point:
-        """The point to try next."""
-        rng = self._rng(_ASK)
-        if self.method == "tuning":
-            row = self._ask_tuning(rng)
-        elif self.method in ("latin", "orthogonal"):
-            row = self._region.nearest(self._design.row(len(self._history), self._scores))
-        elif self.method == "random" or len(self._scores) < RANDOM_BLOCKS:
-            draw = self._cube.random_warped if self.method == "published" else self._cube.random
-            rows = draw(200, rng)
-            row = self._region.nearest(rows[self._region.best(rows, np.zeros(len(rows))) or 0])
-        else:
-            near = self._cube.jitter(rng.choice(self._scores.rows, 300), 0.15, rng)
-            rows = np.vstack([near, self._cube.random(200, rng), self._region.pool])
-            for spread in (0.05, 0.02):
-                row = rows[self._region.best(rows, self._published.log_improvement(rows)) or 0]
-                rows = np.vstack([row, self._cube.jitter(np.tile(row, (100, 1)), spread, rng)])
-        return self._cube.point(row)
+        """The point to try next. It changes only when the optimiser is told something."""
+        return self._coding.point(self._strategy.propose(self._search, self._search.rng(PROPOSE)))
 
     def design(self) -> list[Point]:
         """The points of a fixed design or random search; of two stages, only the first."""
-        if self.method not in ("latin", "orthogonal", "random"):
+        if (blocks := self._strategy.planned_blocks()) is None:
             raise CalibrationError(f"The {self.method} method has no design fixed in advance.")
-        plan, design = self.after(0), self._design
-        for _ in range(len(design.screen) if self._two_stage else design.budget):
+        plan = self.after(0)
+        for _ in range(blocks):
             plan.tell(plan.ask(), None)
         return [seen.point for seen in plan.history]
 
     @one_thread()
     def recommend(self) -> Point:
         """The best point so far; with a comfort floor, the best that is probably above it."""
-        return self._cube.point(self._best())
+        return self._coding.point(self._strategy.recommend(self._search))
 
     def predict(self, point: Mapping[str, Any]) -> Estimate:
         """The rested person's true score at ``point``, with a 90% interval."""
@@ -178,11 +173,12 @@ class Optimizer:
 
     @one_thread()
     def predict_many(self, points: Sequence[Mapping[str, Any]]) -> list[Estimate]:
+        """``predict`` for each of ``points``."""
         return _estimates(self._responses(points))
 
     @one_thread()
     def predict_gain(self, point: Mapping[str, Any], over: Mapping[str, Any]) -> Estimate:
-        """How much more ``point`` truly scores than another, with a 90% interval."""
+        """How much more ``point`` truly scores than ``over``, with a 90% interval."""
         first, second = self._responses([point, over])
         return _estimates((first - second)[None])[0]
 
@@ -190,15 +186,16 @@ class Optimizer:
     def gentlest(self, within: float = 0.1) -> Point:
         """The dimmest, smallest, shallowest and fastest point that is probably ``within`` this
         share of the recommended one's response. It is harsher than that one in nothing."""
-        best = self._best()
-        if not len(self._scores) or self._belief.failed:
-            return self._cube.point(best)
+        search, best = self._search, self._strategy.recommend(self._search)
+        if not len(search.scores) or search.posterior.failed:
+            return self._coding.point(best)
 
         def comfortable(rows: Array) -> Mask:
-            return self._comfortable(rows) >= min(LIKELY, self._comfortable(best[None])[0])
+            return search.comfort_chance(rows) >= min(LIKELY, search.comfort_chance(best[None])[0])
 
-        found = gentlest(self._belief, self._region, best, within, comfortable, self._rng(_GENTLE))
-        return self._cube.point(found)
+        rng = search.rng(GENTLEST)
+        found = gentlest(search.posterior, search.region, best, within, comfortable, rng)
+        return self._coding.point(found)
 
     def can_veto(self, point: Mapping[str, Any]) -> bool:
         """Whether any point would be left after a veto of this one."""
@@ -209,9 +206,9 @@ class Optimizer:
 
     def comfort_chance(self, point: Mapping[str, Any]) -> float | None:
         """The chance that ``point`` is above the comfort floor; None without floor or ratings."""
-        if self._comfort is None:
+        if self._search.comfort is None:
             return None
-        return float(self._comfortable(self._cube.rows([self._cube.space.check(point)]))[0])
+        return float(self._search.comfort_chance(self._rows([point]))[0])
 
     def interaction(self) -> float | None:
         """The orthogonal design's size × spacing interaction, in the score's units.
@@ -219,34 +216,33 @@ class Optimizer:
         It is how much more the whole range of size adds at the widest spacing than at the closest.
         None until the screen is complete, and for other methods or spaces without both factors.
         """
-        effects = self._effects()
-        if effects is None or effects.interaction is None:
-            return None
-        return effects.interaction * self._scores.unit
+        return self._strategy.interaction(self._search)
 
     @one_thread()
     def should_stop(
         self, *, target: float | None = None, min_gain: float | None = None
     ) -> str | None:
-        """Why the search can end, or None.
+        """Why the search can end, or None. It can always end once the budget is spent.
 
-        It can when the recommendation very probably scores ``target``, when it is expected to lie
-        within a share ``min_gain`` of the best, or when the budget is spent.
+        Args:
+            target: End when the recommendation has this score with probability 0.9.
+            min_gain: End when less than this share of the best response is expected to be left.
         """
-        if (target, min_gain) != (None, None) and len(self._scores) >= _FEWEST_TO_STOP:
-            best = self._best()
-            trusted = not self._belief.failed and self._comfortable(best[None])[0] >= LIKELY
+        search = self._search
+        if (target, min_gain) != (None, None) and len(search.scores) >= _FEWEST_TO_STOP:
+            best, posterior = self._strategy.recommend(search), search.posterior
+            trusted = not posterior.failed and search.comfort_chance(best[None])[0] >= LIKELY
             if trusted and target is not None:
-                chance = (self._belief.responses(best[None]) >= target).mean()
+                chance = (posterior.responses(best[None]) >= target).mean()
                 if chance >= _SURE:
                     return f"the target of {target:g} is met with probability {chance:.2f}"
             if trusted and min_gain is not None:
-                rows = contenders(self._belief, self._region, best, self._rng(_STOP))
-                shares = self._belief.shares(rows[self._comfortable(rows) >= LIKELY])
+                rows = candidate_rows(posterior, search.region, best, search.rng(STOP))
+                shares = posterior.shares(rows[search.comfort_chance(rows) >= LIKELY])
                 left = 1 - (shares[0] / shares.max(0).clip(1e-6)).clip(0).mean()
                 if left < min_gain:
                     return f"only about {left:.1%} of the best response is left to gain"
-        if self.budget is not None and len(self._history) >= self.budget:
+        if self.budget is not None and len(search.history) >= self.budget:
             return f"the budget of {self.budget} blocks is spent"
         return None
 
@@ -254,114 +250,16 @@ class Optimizer:
     def model(self) -> TuningModel:
         """The default model: a BoTorch GP of one target's score, whose inputs are the searched
         factors in the space's order, each scaled from its range to 0-1."""
-        return self._belief.model
+        return self._search.posterior.model
 
-    @cached_property
-    def _belief(self) -> Belief:
-        with one_thread():
-            scores = Scores.of(self._cube, self._history, self.zero_based, by_trial=True)
-            return Belief(self._cube, self._libraries, scores, self._rng(_FIT))
+    def _rows(self, points: Sequence[Mapping[str, Any]]) -> Array:
+        return self._coding.rows([*map(self._coding.space.check, points)])
 
     def _responses(self, points: Sequence[Mapping[str, Any]]) -> Array:
-        if not len(self._scores):
+        if not len(self._search.scores):
             raise CalibrationError("No block has a score yet, so there is no scale to predict on.")
-        return self._belief.responses(self._cube.rows([*map(self._cube.space.check, points)]))
+        return self._search.posterior.responses(self._rows(points))
 
     def _vetoed(self, point: Mapping[str, Any]) -> Region:
-        return replace(self._region, vetoes=(*self._region.vetoes, self._cube.space.check(point)))
-
-    def _ask_tuning(self, rng: Rng) -> Array:
-        best, missing = self._best(), [s.point for s in self._history if s.score is None]
-        if not len(self._scores) and len(missing) < 2:
-            return best
-        rows = contenders(self._belief, self._region, best, rng)
-        chance = self._comfortable(rows)
-        worth = chance >= min(_WORTH_TRYING, chance[0])
-        # A block that gave no score may be tried again, but not for ever.
-        failures = sum((self._region.near(rows, row[None]) for row in self._cube.rows(missing)), 0)
-        failures = np.broadcast_to(failures, len(rows))
-        worth &= failures <= max(1, failures[worth].min())
-        if not len(self._scores) or self._belief.failed:
-            return rng.choice(rows[worth])
-        gains = knowledge_gradient(self._belief, rows, chance >= min(0.5, chance[0]))
-        return rows[worth][gains[worth].argmax()]
-
-    def _best(self) -> Array:
-        if not self._region.allows(self._incumbent[None])[0]:
-            self._forget("_incumbent")  # a constraint has changed its mind
-        return self._incumbent
-
-    @cached_property
-    def _incumbent(self) -> Array:
-        scores, rng, region = self._scores, self._rng(_BEST), self._region
-        if not len(scores) and not self.population and self._comfort is None:
-            return region.nearest(self._start)
-        if not len(scores) or (self.method == "tuning" and not self._belief.failed):
-            starts = np.vstack([self._start, scores.rows[-25:], self._belief.optima(32, rng)])
-            return maximise(self._if_comfortable(self._belief.mean_share), region, starts, rng)
-        if self.method in ("published", "unwarped"):
-            return maximise(self._if_comfortable(self._published.mean), region, scores.rows, rng)
-        if effects := self._effects():
-            rows = effects.combinations()
-            values = effects.predict(rows)
-        else:
-            rows, group = np.unique(self._cube.snap(scores.rows), axis=0, return_inverse=True)
-            values = np.bincount(group, scores.values) / np.bincount(group)
-        values = self._if_comfortable(lambda _: values)(rows)
-        return region.nearest(rows[region.best(rows, values) or 0])
-
-    def _effects(self) -> LevelEffects | None:
-        scores = self._scores
-        if self.method != "orthogonal" or not scores:
-            return None
-        if len(self._history) < len(self._design.screen):
-            return None
-        return LevelEffects(self._cube, self._design.screen, scores.rows, scores.values)
-
-    def _comfortable(self, rows: Array) -> Array:
-        if self._comfort is None or self.comfort_floor is None:
-            return np.ones(len(rows))
-        return self._comfort.chance_above(rows, self.comfort_floor)
-
-    def _if_comfortable(self, value: Callable[[Array], Array]) -> Callable[[Array], Array]:
-        """``value`` where comfort is likely; elsewhere far less, and higher the likelier."""
-
-        def ranked(rows: Array) -> Array:
-            chance = self._comfortable(rows)
-            return np.where(chance >= LIKELY, value(rows), -1e6 + np.log(chance + 1e-300))
-
-        return ranked
-
-    def _rng(self, stream: int) -> Rng:
-        return np.random.default_rng([self.seed, len(self._history), stream, 1])
-
-    def _forget(self, *names: str) -> None:
-        for name in names:
-            self.__dict__.pop(name, None)
-
-    @cached_property
-    def _scores(self) -> Scores:
-        return Scores.of(self._cube, self._history, self.zero_based)
-
-    @cached_property
-    def _libraries(self) -> list[Array]:
-        return self.population.libraries(self._cube.factors, not self.zero_based)
-
-    @cached_property
-    def _published(self) -> PublishedModel:
-        return PublishedModel(self._cube, self._scores, warped=self.method == "published")
-
-    @cached_property
-    def _comfort(self) -> ComfortModel | None:
-        wanted = self._ratings and self.comfort_floor is not None
-        return ComfortModel(self._cube, self._ratings) if wanted else None
-
-    @cached_property
-    def _design(self) -> FixedDesign:
-        return FixedDesign(
-            self._unvetoed,
-            self.seed,
-            self.budget,
-            orthogonal=self.method == "orthogonal",
-            two_stage=self._two_stage,
-        )
+        region = self._search.region
+        return replace(region, vetoes=(*region.vetoes, self._coding.space.check(point)))

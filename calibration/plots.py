@@ -1,13 +1,15 @@
 """Figures of a search. They are made without pyplot, so they need no display."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from calibration.cube import KNOTS, knot_values, prior_cdf
+from calibration.coding import KNOTS, knot_values, prior_cdf
+from calibration.model.kernel import WARP_STRENGTH
 from calibration.numerics import Array
 from calibration.optimizer import Optimizer
 from calibration.space import Choice, Continuous, Point, Space
@@ -22,6 +24,7 @@ _LABELS = {
     "shape": "Shape",
     "depth": "Modulation depth",
 }
+_BAND: dict[str, Any] = {"color": BLUE, "alpha": 0.18, "lw": 0, "label": "90% interval"}
 _MOST_REFITS = 30
 
 
@@ -71,7 +74,12 @@ def _show_scores(panel: Axes, blocks: Sequence[float], scores: Array, estimates:
 
 
 def plot_convergence(optimizer: Optimizer, score_label: str = "Score") -> Figure:
-    """Each block's score, and what the recommendation was thought to be worth after it."""
+    """Each block's score, and what the recommendation was thought to be worth after it.
+
+    Args:
+        optimizer: The search. It is fitted again after at most 30 of its blocks.
+        score_label: The title of the y axis.
+    """
     history = optimizer.history
     scores: dict[float, tuple[float, float | None]] = {
         block: (seen.score, seen.standard_error)
@@ -98,7 +106,12 @@ def plot_progress(
 ) -> Figure:
     """Convergence from values already known, each under its block's number or its time.
 
-    ``scores`` are (score, standard error), and ``start`` is the starting interface's estimate.
+    Args:
+        scores: Each block's (score, standard error).
+        estimates: The recommendation's worth at the time.
+        score_label: The title of the y axis.
+        start: The starting interface's estimated score.
+        in_minutes: Whether the keys are minutes and not block numbers.
     """
     figure, (panel,) = panels(1, 5.8, 3.5)
     values = np.array([score for score, _ in scores.values()])
@@ -106,18 +119,9 @@ def plot_progress(
     along, bounds = list(estimates), np.array(list(estimates.values()))
     if estimates:
         panel.plot(along, bounds[:, 0], color=BLUE, label="Recommendation", zorder=3)
-        panel.fill_between(along, *bounds.T[1:], color=BLUE, alpha=0.18, lw=0, label="90% interval")
-    size = 2.5 if in_minutes else 4
-    panel.errorbar(
-        list(scores),
-        values,
-        errors if any(errors) else None,
-        fmt="o",
-        color=GREY,
-        ms=size,
-        lw=0.8,
-        label="Block",
-    )
+        panel.fill_between(along, *bounds.T[1:], **_BAND)
+    bars, size = errors if any(errors) else None, 2.5 if in_minutes else 4
+    panel.errorbar(list(scores), values, bars, fmt="o", color=GREY, ms=size, lw=0.8, label="Block")
     if start is not None:
         panel.axhline(start, color=ORANGE, ls="--", label="Start")
     if estimates:
@@ -137,7 +141,11 @@ def plot_factors(
 ) -> Figure:
     """The response along each factor, with the others at their recommended values.
 
-    ``recommended`` stands in for the optimiser's own choice, and ``across`` is the panels in a row.
+    Args:
+        optimizer: The search.
+        score_label: The title of the y axis.
+        recommended: Stands in for the optimiser's own choice.
+        across: The number of panels in a row.
     """
     tried = [seen.point for seen in optimizer.history if seen.score is not None]
     factors = optimizer.space.free
@@ -159,9 +167,7 @@ def plot_factors(
             panel.set_xlim(-0.6, len(values) - 0.4)
         else:
             panel.plot(values, mean, color=BLUE, label="Estimate")
-            panel.fill_between(
-                values, low, high, color=BLUE, alpha=0.18, lw=0, label="90% interval"
-            )
+            panel.fill_between(values, low, high, **_BAND)
             rug = [point[factor.name] for point in tried]
             along = panel.get_xaxis_transform()
             panel.plot(rug, [0.025] * len(rug), "|", color=GREY, transform=along, label="Tried")
@@ -174,7 +180,7 @@ def plot_factors(
 
 
 def plot_warp(space: Space) -> Figure:
-    """How each prior's CDF stretches the likely values and shrinks the rest."""
+    """How the CDF of each prior in ``space`` stretches the likely values and shrinks the rest."""
     factors = [factor for factor in space.free if isinstance(factor, Continuous)]
     if not factors:
         return _nothing("No factor has a range to warp.")
@@ -186,7 +192,9 @@ def plot_warp(space: Space) -> Figure:
             values, density / density.max(), color=BLUE, alpha=0.12, lw=0, label="Prior"
         )
         panel.plot(values, warped, color=BLUE, label="Published warp")
-        panel.plot(values, (warped + KNOTS) / 2, color=ORANGE, label="Default warp")
+        panel.plot(
+            values, KNOTS + WARP_STRENGTH * (warped - KNOTS), color=ORANGE, label="Default warp"
+        )
         panel.plot(values, KNOTS, color=GREY, ls=":", label="No warp")
         panel.set_xlabel(_plain(_LABELS.get(factor.name, factor.name)))
     for panel in axes[::5]:

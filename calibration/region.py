@@ -1,59 +1,58 @@
 """The part of a space that the caller's constraints and the operator's vetoes leave."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from calibration.cube import Cube
+from calibration.coding import Coding
 from calibration.errors import CalibrationError
-from calibration.numerics import Array, Mask
+from calibration.numerics import Array, Mask, Rng
 from calibration.space import Constraint, Point
 
 VETO_RADIUS = 0.4  # in length scales: 2 Hz, 51 grey levels, 1.3° of size or 3.2° of spacing
-_POOL = 48
-_BATCH = 64
-_MAX_BATCHES = 600
+_POOL, _BATCH, _MAX_BATCHES = 48, 64, 600  # allowed rows wanted; random rows tried for them
 
 
 @dataclass(frozen=True)
 class Region:
     """Only rows that ``allows`` has passed ever leave the optimiser."""
 
-    cube: Cube
+    coding: Coding
     constraints: Sequence[Constraint] = ()
     vetoes: Sequence[Point] = ()
 
     def allows(self, rows: Array) -> Mask:
-        allowed = ~self.near(rows, self.cube.rows(self.vetoes))
+        allowed = ~self.near(rows, self.coding.rows(self.vetoes)).any(1)
         if self.constraints:
             allowed[allowed] = [
                 all(holds(point) for holds in self.constraints)
-                for point in self.cube.points(rows[allowed])
+                for point in self.coding.points(rows[allowed])
             ]
         return allowed
 
     def near(self, rows: Array, centres: Array) -> Mask:
+        """(rows, centres): whether a veto of the centre would cover the row."""
         if not len(centres):
-            return np.zeros(len(rows), bool)
-        return self._distances(rows, centres).min(1) <= VETO_RADIUS
+            return np.zeros((len(rows), 0), bool)
+        return self._distances(rows, centres) <= VETO_RADIUS
 
     @cached_property
     def pool(self) -> Array:
         """Allowed rows from all over the region."""
         rng, found = np.random.default_rng(0), []
         for batch in range(_MAX_BATCHES):
-            rows = self.cube.random(_BATCH, rng)
+            rows = self.coding.random(_BATCH, rng)
             if batch % 2:  # a tight region often hugs the ends of the ranges
-                ends = self.cube.ranged & (rng.random(rows.shape) < 0.5)
+                ends = self.coding.ranged & (rng.random(rows.shape) < 0.5)
                 rows = np.where(ends, rows.round(), rows)
             found += list(rows[self.allows(rows)])
             if len(found) >= _POOL or (found and batch >= _MAX_BATCHES // 10):
                 return np.array(found[:_POOL])
-        if self.allows(self.cube.prior_best[None])[0]:
-            return self.cube.prior_best[None]
+        if self.allows(self.coding.prior_best[None])[0]:
+            return self.coding.prior_best[None]
         raise CalibrationError(
             f"None of {_BATCH * _MAX_BATCHES} interfaces tried meets the constraints"
             f"{' and vetoes' if self.vetoes else ''}. Relax a limit, or move the factors' ranges "
@@ -68,13 +67,36 @@ class Region:
                 return int(some[allowed.argmax()])
         return None
 
+    def best_row(self, rows: Array, values: Array) -> Array:
+        """The allowed row with the highest value, or the first row if none is allowed."""
+        return rows[self.best(rows, values) or 0]
+
+    def first(self, rows: Array) -> Array:
+        """The first allowed row, or else an allowed one near the first."""
+        return self.nearest(self.best_row(rows, np.zeros(len(rows))))
+
+    def maximise(self, value: Callable[[Array], Array], starts: Array, rng: Rng) -> Array:
+        """The allowed row of highest value: the best start, improved by sweeps and small steps."""
+        coding = self.coding
+
+        def better(rows: Array) -> Array:
+            found = self.best(rows, value(rows))
+            return self.pool[0] if found is None else rows[found]
+
+        best = better(np.vstack([coding.snap(starts), self.pool[:8]]))
+        for axis in range(len(coding.factors)):
+            best = better(np.vstack([best, coding.sweep(best, axis, 33)]))
+        for spread in (0.06, 0.02):
+            best = better(np.vstack([best, coding.jitter(np.tile(best, (32, 1)), spread, rng)]))
+        return best
+
     def pull(self, rows: Array, anchor: Array, steps: int = 2) -> Array:
         """Move each forbidden row towards the allowed ``anchor`` until it is allowed."""
         rows, stray = rows.copy(), ~self.allows(rows)
         outside = rows[stray]
         inside = np.tile(anchor, (len(outside), 1))
         for _ in range(steps if stray.any() else 0):
-            middle = self.cube.snap(np.where(self.cube.ranged, (inside + outside) / 2, inside))
+            middle = self.coding.snap(np.where(self.coding.ranged, (inside + outside) / 2, inside))
             allowed = self.allows(middle)[:, None]
             inside, outside = np.where(allowed, middle, inside), np.where(allowed, outside, middle)
         rows[stray] = inside
@@ -86,12 +108,12 @@ class Region:
             return row
         found = self.pool[self._distances(self.pool, row[None]).argmin()]
         for centre in (row, None, None):
-            for axis in np.argsort(self.cube.length_scales):
+            for axis in np.argsort(self.coding.length_scales):
                 through = found if centre is None else centre
-                rows = np.vstack([found, self.cube.sweep(through, axis, 81)])
-                found = rows[self.best(rows, -self._distances(rows, row[None])[:, 0]) or 0]
+                rows = np.vstack([found, self.coding.sweep(through, axis, 81)])
+                found = self.best_row(rows, -self._distances(rows, row[None])[:, 0])
         return found
 
     def _distances(self, rows: Array, others: Array) -> Array:
-        scales = self.cube.length_scales
-        return cdist(self.cube.embed(rows, scales), self.cube.embed(others, scales))
+        scales = self.coding.length_scales
+        return cdist(self.coding.embed(rows, scales), self.coding.embed(others, scales))

@@ -6,7 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
-from calibration.cube import Cube
+from calibration.coding import Coding
 from calibration.numerics import Array
 from calibration.space import FREQUENCY
 from calibration.values import Observation
@@ -42,13 +42,18 @@ class Scores:
         return len(self.values)
 
     @classmethod
-    def blank(cls, cube: Cube) -> "Scores":
+    def blank(cls, coding: Coding) -> "Scores":
         """One row with a score of 0, for a model that is to give it no weight."""
-        return cls.of(cube, [Observation(cube.point(cube.prior_best), 0.0)], True)
+        return cls.of(coding, [Observation(coding.point(coding.prior_best), 0.0)], True)
 
     @classmethod
     def of(
-        cls, cube: Cube, history: Sequence[Observation], zero_based: bool, *, by_trial: bool = False
+        cls,
+        coding: Coding,
+        history: Sequence[Observation],
+        zero_based: bool,
+        *,
+        by_trial: bool = False,
     ) -> "Scores":
         """With ``by_trial``, trials that have scores stand in for their block."""
         by_trial = by_trial and any(seen.trials for seen in history)
@@ -56,7 +61,7 @@ class Scores:
         found = [
             (block, *part)
             for block, seen in enumerate(history)
-            for part in _parts(seen, by_trial, bool(cube.along_frequency.any()))
+            for part in _parts(seen, by_trial, bool(coding.along_frequency.any()))
             if part[0].score is not None
         ]
         blocks, scored = [block for block, _, _ in found], [seen for _, seen, _ in found]
@@ -73,7 +78,7 @@ class Scores:
             )
         shares = np.where(errors > 0, _UNSEEN_NOISE**2, [1 / count for _, _, count in found])
         return cls(
-            rows=cube.rows([seen.point for seen in scored]),
+            rows=coding.rows([seen.point for seen in scored]),
             blocks=np.array(blocks, float),
             effort=done[blocks],
             values=values.astype(np.float32),

@@ -35,9 +35,14 @@ class Normal:
 class Continuous:
     """A factor with a range.
 
-    ``curve`` says what shape of response to expect. "general" assumes nothing and "rising" mostly
-    climbs to ``high``. The others are in real units (Hz, grey level 0-255, degrees), so they stay
-    right on any range.
+    Args:
+        name: Its key in a point.
+        low: The start of its range, in its own unit.
+        high: The end of its range.
+        prior: Where its best value is thought to lie.
+        curve: The shape of response to expect. "general" assumes nothing and "rising" mostly climbs
+            to ``high``. The others are in real units (Hz, grey level 0-255, degrees), so they stay
+            right on any range.
     """
 
     name: str
@@ -75,8 +80,11 @@ class Continuous:
 class Choice:
     """A factor with named levels.
 
-    ``effect`` is the expected spread of the response between levels, as a share of it. The search
-    starts at the ``preferred`` level, or else the first.
+    Args:
+        name: Its key in a point.
+        levels: Its values; at most 64.
+        effect: The expected spread of the response between levels, as a share of the response.
+        preferred: The level at which the search starts. By default it is the first.
     """
 
     name: str

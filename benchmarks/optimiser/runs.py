@@ -16,9 +16,9 @@ import calibration
 from benchmarks.optimiser.peers import PEERS
 from benchmarks.optimiser.people import Person, person
 from calibration import Optimizer, ssvep_space
-from calibration.cube import Cube
+from calibration.coding import Coding
 from calibration.numerics import one_thread
-from calibration.published import RANDOM_BLOCKS
+from calibration.strategies.published import RANDOM_BLOCKS
 
 RESULTS = Path(__file__).parents[1] / "results" / "optimiser"
 CHECKED_AT = (5, 10, 15, 25)
@@ -28,7 +28,8 @@ Record = dict[str, Any]
 @cache
 def _source_digest() -> str:
     """Our own results are kept only for as long as the optimiser's source is unchanged."""
-    files = sorted(Path(calibration.__file__).parent.glob("*.py"))
+    package = Path(calibration.__file__).parent
+    files = sorted([*package.rglob("*.py"), *package.rglob("*.toml")])
     source = b"".join(
         f.read_bytes() for f in files if f.stem not in ("confirmation", "plots", "table")
     )
@@ -53,11 +54,11 @@ def cached(name: str, people: int, key: str, compute: Callable[[int], Record]) -
 
 def _covered(optimizer: Optimizer, someone: Person, seed: int) -> list[float]:
     """Whether intervals hold the truth: at the recommendation, tried points and random points."""
-    cube = Cube(optimizer.space)
+    coding = Coding(optimizer.space)
     groups = (
         [optimizer.recommend()],
         [seen.point for seen in optimizer.history],
-        cube.points(cube.random(20, np.random.default_rng(seed))),
+        coding.points(coding.random(20, np.random.default_rng(seed))),
     )
     return [
         np.mean(

@@ -14,8 +14,9 @@ from benchmarks.optimiser.runs import print_table, with_error
 from benchmarks.search import chair
 from benchmarks.search.people import data, person
 from benchmarks.search.runs import Record, each
-from calibration import Continuous, Observation, Optimizer, Population, Space, kernel, sampler
-from calibration.curves import library
+from calibration import Continuous, Observation, Optimizer, Population, Space
+from calibration.model import kernel, sampler
+from calibration.model.curves import library
 
 VARIANTS = {
     "whole": "The whole model",

@@ -20,10 +20,10 @@ from benchmarks.optimiser.peers import LOW, SPAN, BoTorch, around
 from benchmarks.optimiser.people import as_point, as_row
 from benchmarks.search.chair import STUDY
 from calibration import Point
-from calibration.cube import Cube
+from calibration.coding import Coding
 from calibration.region import Region
 
-_REGION = Region(Cube(STUDY.factors.space), [allowed(STUDY, DISPLAY)])
+_REGION = Region(Coding(STUDY.factors.space), [allowed(STUDY, DISPLAY)])
 _SHIFTS = np.outer(STUDY.offsets_hz, np.eye(1, 5)) / SPAN
 
 
@@ -33,7 +33,7 @@ class _Peer:
         self._random = np.random.default_rng(seed)
 
     def ask(self) -> Point:
-        return _REGION.cube.point(_REGION.nearest(_REGION.cube.rows([self._ask()])[0]))
+        return _REGION.coding.point(_REGION.nearest(_REGION.coding.rows([self._ask()])[0]))
 
     def tell(self, point: Point, score: float, *, trials: list[tuple[float, float]]) -> None:
         self._seen.append((as_row(point) - LOW) / SPAN)
@@ -42,7 +42,7 @@ class _Peer:
     def recommend(self) -> Point:
         rows = around(np.array(self._seen), self._random)
         means = self._mean((rows[:, None] + _SHIFTS).reshape(-1, 5)).reshape(len(rows), -1)
-        return _REGION.cube.point(rows[_REGION.best(rows, means.mean(1))])
+        return _REGION.coding.point(rows[_REGION.best(rows, means.mean(1))])
 
     def _ask(self) -> Point:
         raise NotImplementedError

@@ -14,9 +14,9 @@ from botorch.optim import optimize_acqf
 from scipy.stats import truncnorm
 
 from calibration import Continuous, Normal, Optimizer, Space, ssvep_space
-from calibration.acquisition import contenders, knowledge_gradient
-from calibration.cube import Cube
-from calibration.kernel import WarpedKernel
+from calibration.coding import Coding
+from calibration.model.acquisition import candidate_rows, knowledge_gradient
+from calibration.model.kernel import WarpedKernel
 
 UNIT = torch.tensor([[0.0] * 5, [1.0] * 5], dtype=torch.float64)
 pytestmark = pytest.mark.filterwarnings("ignore:Optimization failed:RuntimeWarning")
@@ -77,7 +77,7 @@ def test_its_inputs_span_the_searched_ranges_whatever_was_tried_outside_them():
 
 
 def test_the_kernel_is_the_half_warped_one_plus_a_rough_part():
-    kernel = WarpedKernel(Cube(Space((Continuous("f", 5, 25, Normal(15, 4), "frequency"),))))
+    kernel = WarpedKernel(Coding(Space((Continuous("f", 5, 25, Normal(15, 4), "frequency"),))))
     kernel.variances = torch.tensor([2.0, 3.0], dtype=torch.float64)
     hz = np.array([6.0, 14.0, 15.0, 22.0])
     warped = (truncnorm.cdf(hz, -2.5, 2.5, 15, 4) + (hz - 5) / 20) / 2
@@ -89,9 +89,9 @@ def test_the_kernel_is_the_half_warped_one_plus_a_rough_part():
 
 def test_a_black_target_is_worth_less_than_an_open_question(searched):
     optimizer = searched[0].after(1)
-    belief, start = optimizer._belief, optimizer.start()
-    rows = belief.cube.rows([start | {"colour": 0}, start | {"frequency_hz": 18}])
-    choices = contenders(belief, optimizer._region, rows[1], np.random.default_rng(0))
+    posterior, start = optimizer._search.posterior, optimizer.start()
+    rows = posterior.coding.rows([start | {"colour": 0}, start | {"frequency_hz": 18}])
+    choices = candidate_rows(posterior, optimizer._search.region, rows[1], np.random.default_rng(0))
     rows = np.vstack([rows, choices])
-    black, other, *_ = knowledge_gradient(belief, rows, np.arange(len(rows)) > 1)
+    black, other, *_ = knowledge_gradient(posterior, rows, np.arange(len(rows)) > 1)
     assert 0 <= black < other / 3

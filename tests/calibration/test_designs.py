@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from calibration import Optimizer, ssvep_space
-from calibration.designs import orthogonal_array
+from calibration.strategies.orthogonal import orthogonal_array
 
 
 @pytest.mark.parametrize(("levels", "power"), [(2, 3), (3, 2), (3, 3), (4, 2), (5, 2)])

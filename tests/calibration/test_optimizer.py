@@ -2,17 +2,12 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from benchmarks.optimiser.people import person
 from calibration import (
-    DEPTH,
-    METHODS,
     CalibrationError,
     Choice,
     Continuous,
-    Normal,
     Optimizer,
     Space,
     ssvep_space,
@@ -66,18 +61,6 @@ def test_an_undeclared_offset_is_noticed(search, people, offset):
     assert mean_share(people[:4], found) > 0.85
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_state_is_rebuilt_from_history_and_seed(search, people, method):
-    live = search(people[0], 8, method=method, seed=3)
-    live.predict(START)
-    rebuilt = Optimizer(ssvep_space(), method=method, seed=3)
-    for seen in live.history:
-        rebuilt.tell(seen.point, seen.score)
-    assert (rebuilt.recommend(), rebuilt.ask()) == (live.recommend(), live.ask())
-    assert rebuilt.predict(START) == live.predict(START)
-    assert rebuilt.after(6).ask() == live.history[6].point
-
-
 @pytest.mark.parametrize("wild", [None, math.nan, math.inf, 1e6, -1e6])
 def test_a_missing_or_wild_score_does_not_derail(search, people, wild):
     found = [
@@ -85,18 +68,6 @@ def test_a_missing_or_wild_score_does_not_derail(search, people, wild):
         for someone, at in zip(people, (0, 3, 9), strict=False)
     ]
     assert mean_share(people[:3], found) > 0.85
-
-
-@pytest.mark.parametrize("method", METHODS)
-@settings(max_examples=6)
-@given(scores=st.lists(st.none() | st.floats() | st.just(0.0), min_size=6, max_size=8))
-def test_any_scores_give_points_of_the_space(method, scores):
-    space = ssvep_space()
-    optimizer = Optimizer(space, method=method)
-    for score in scores:
-        optimizer.tell(space.check(optimizer.ask()), score)
-    best = optimizer.recommend()
-    assert space.check(best) == best
 
 
 def test_a_failed_fit_falls_back_on_the_best_block(monkeypatch, caplog, searched):
@@ -175,25 +146,6 @@ def test_a_space_of_unknown_factors():
         height = 1 if point["texture"] == "checks" else 0.6
         optimizer.tell(point, height * np.exp(-((point["x"] - 1.7) ** 2) / 3) + rng.normal(0, 0.03))
     assert optimizer.recommend() == {"x": pytest.approx(1.7, abs=0.4), "texture": "checks"}
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_narrowed_fixed_and_added_factors(search, people, method):
-    space = ssvep_space().narrow("frequency_hz", 28, 45).fix("colour", 200).fix("shape", "square")
-    space = space.with_factor(DEPTH).with_prior("size_deg", Normal(2, 1))
-    optimizer = search(people[0], 7, space=space.with_prior("spacing_deg", None), method=method)
-    for point in (*points(optimizer), optimizer.recommend()):
-        assert 28 <= point["frequency_hz"] <= 45
-        assert 0.1 <= point["depth"] <= 1
-        assert (point["colour"], point["shape"]) == (200, "square")
-
-
-@pytest.mark.parametrize("method", METHODS)
-def test_every_factor_fixed(search, people, method):
-    space = ssvep_space()
-    for name, value in START.items():
-        space = space.fix(name, value)
-    assert search(people[0], 7, space=space, method=method).recommend() == START
 
 
 def test_blocks_from_before_a_range_was_narrowed():

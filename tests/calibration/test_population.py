@@ -40,7 +40,7 @@ def test_the_groups_best(population):
     best = population.best()
     assert np.mean([fast_person(seed).share(best) for seed in range(2000, 2005)]) > 0.75
     assert min(population.shares(best)) > 0.5
-    assert population.spread()["frequency_hz"].mean == pytest.approx(22, abs=1.5)
+    assert best["frequency_hz"] == pytest.approx(22, abs=1.5)
     assert population.best([lambda point: point["frequency_hz"] <= 18])["frequency_hz"] <= 18
 
 

@@ -3,9 +3,9 @@ import pytest
 from scipy.stats import norm, truncnorm
 
 from calibration import Continuous, Normal, Optimizer, ssvep_space
-from calibration.cube import Cube, prior_cdf
-from calibration.published import MARGIN, PublishedModel
+from calibration.coding import Coding, prior_cdf
 from calibration.scores import Scores
+from calibration.strategies.published import MARGIN, PublishedModel
 
 
 def test_the_papers_worked_example():
@@ -27,8 +27,8 @@ def kernel(a, b, length, warped):
 
 @pytest.mark.parametrize("warped", [True, False])
 def test_posterior_and_expected_improvement_follow_the_equations(searched, warped):
-    cube, history = Cube(ssvep_space()), searched[0].history[:7]
-    model = PublishedModel(cube, Scores.of(cube, history, True), warped=warped)
+    coding, history = Coding(ssvep_space()), searched[0].history[:7]
+    model = PublishedModel(coding, Scores.of(coding, history, True), warped=warped)
     length = model.gp.covar_module.base_kernel.lengthscale.item()
     signal, noise = model.gp.covar_module.outputscale.item(), model.gp.likelihood.noise.item()
     tried, new = [seen.point for seen in history], [s.point for s in searched[0].history[7:10]]
@@ -41,8 +41,8 @@ def test_posterior_and_expected_improvement_follow_the_equations(searched, warpe
     weights = inverse @ (y - y.mean()) / y.std(ddof=1)
     mean, sd = cross @ weights, np.sqrt(signal - (cross @ inverse * cross).sum(1))
     lead = mean - (gram @ weights).max() - MARGIN
-    assert model.mean(cube.rows(new)) == pytest.approx(mean, abs=5e-3)
-    assert np.exp(model.log_improvement(cube.rows(new))) == pytest.approx(
+    assert model.mean(coding.rows(new)) == pytest.approx(mean, abs=5e-3)
+    assert np.exp(model.log_improvement(coding.rows(new))) == pytest.approx(
         lead * norm.cdf(lead / sd) + sd * norm.pdf(lead / sd), abs=2e-3
     )
 

@@ -4,16 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from calibration import CalibrationError, Choice, Continuous, Normal, Space, ssvep_space
-from calibration.cube import KNOTS, Cube, prior_cdf
+from calibration.coding import KNOTS, Coding, prior_cdf
 
 
 @given(low=st.floats(-1e6, 1e6), span=st.floats(1e-3, 1e6), mean=st.floats(-50, 50))
 def test_any_range_and_prior_give_points_and_a_rising_warp(low, span, mean):
     factor = Continuous("x", low, low + span, Normal(low + mean * span, span / 5))
-    cube = Cube(Space((factor,)))
-    points = cube.points(cube.random(20, np.random.default_rng(0)))
+    coding = Coding(Space((factor,)))
+    points = coding.points(coding.random(20, np.random.default_rng(0)))
     assert all(low <= point["x"] <= low + span for point in points)
-    assert cube.points(cube.rows(points)) == points
+    assert coding.points(coding.rows(points)) == points
     warp = prior_cdf(factor, KNOTS)
     assert (warp[0], warp[-1]) == (0, 1)
     assert (np.diff(warp) >= 0).all()

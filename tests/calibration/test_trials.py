@@ -38,8 +38,8 @@ def test_the_recommendation_is_for_the_whole_set_of_targets():
 
 def test_noise_is_learnt_to_grow_with_the_response():
     optimizer = told(lambda hz: 0.05 + bump(hz, 18, 2.5), [*np.arange(6, 25, 1.5)] * 2, spread=0.35)
-    belief = optimizer._belief
-    noise, hz = belief.draws.precision**-0.5, 3.5 + 23 * belief.scores.rows[:, 0]
+    posterior = optimizer._search.posterior
+    noise, hz = posterior.draws.precision**-0.5, 3.5 + 23 * posterior.scores.rows[:, 0]
     assert np.median(noise[abs(hz - 18) < 1.5]) > 2.5 * np.median(noise[hz < 10])
 
 

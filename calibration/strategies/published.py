@@ -7,6 +7,8 @@ no noise term; without one l collapses on noisy scores, so one is fitted along w
 does it say how its five random blocks are drawn; here they are uniform on the warped space.
 """
 
+from functools import lru_cache
+
 import botorch
 import numpy as np
 import torch
@@ -17,9 +19,12 @@ from gpytorch.likelihoods import GaussianLikelihood
 from gpytorch.means import ZeroMean
 from scipy.spatial.distance import cdist
 
-from calibration.cube import Cube
-from calibration.numerics import Array
+from calibration.coding import Coding
+from calibration.numerics import Array, Rng
 from calibration.scores import Scores
+from calibration.state import SearchState
+from calibration.strategies.base import Strategy
+from calibration.strategies.random import DRAWS
 
 RANDOM_BLOCKS = 5
 MARGIN = 0.01  # ξ, in standard deviations of the scores
@@ -27,6 +32,35 @@ _LENGTHS = np.geomspace(0.15, 2.0, 9)
 _NOISE_RATIOS = np.geomspace(3e-3, 1.0, 8)  # noise variance over σ₀²
 _APART = 0.02  # levels lie 50 apart, where the kernel is 0
 _FENCE = 6.0  # scores are clipped this many units from their origin, for the sake of wild ones
+# Expected improvement is maximised over rows near the tried ones and random rows, and then over
+# small steps from the best. Spreads are shares of a range.
+_NEAR_ROWS, _NEAR_SPREAD, _STEP_ROWS, _STEP_SPREAD = 300, 0.15, 100, 0.05
+
+
+class Published(Strategy):
+    """Five random blocks, then expected improvement. It recommends the posterior mean's maximum."""
+
+    warped = True
+
+    def propose(self, search: SearchState, rng: Rng) -> Array:
+        coding, region = search.coding, search.region
+        if len(search.scores) < RANDOM_BLOCKS:
+            draw = coding.random_warped if self.warped else coding.random
+            return region.first(draw(DRAWS, rng))
+        value = _fitted(search, self.warped).log_improvement
+        near = coding.jitter(rng.choice(search.scores.rows, _NEAR_ROWS), _NEAR_SPREAD, rng)
+        rows = np.vstack([near, coding.random(DRAWS, rng), region.pool])
+        row = region.best_row(rows, value(rows))
+        rows = np.vstack([row, coding.jitter(np.tile(row, (_STEP_ROWS, 1)), _STEP_SPREAD, rng)])
+        return region.best_row(rows, value(rows))
+
+    def best(self, search: SearchState, rng: Rng) -> Array:
+        return search.maximise(_fitted(search, self.warped).mean, search.scores.rows, rng)
+
+
+@lru_cache(maxsize=1)
+def _fitted(search: SearchState, warped: bool) -> "PublishedModel":
+    return PublishedModel(search.coding, search.scores, warped=warped)
 
 
 def _most_likely(squared_distances: Array, y: Array) -> tuple[float, float, float]:
@@ -46,8 +80,8 @@ def _most_likely(squared_distances: Array, y: Array) -> tuple[float, float, floa
 class PublishedModel:
     """The GP on standardised scores. Without ``warped`` it is the paper's comparator."""
 
-    def __init__(self, cube: Cube, scores: Scores, *, warped: bool) -> None:
-        self._cube, self._strength = cube, float(warped)
+    def __init__(self, coding: Coding, scores: Scores, *, warped: bool) -> None:
+        self._coding, self._strength = coding, float(warped)
         y = scores.values.astype(float).clip(-_FENCE, _FENCE)
         y = (y - y.mean()) / (y.std(ddof=1) if np.ptp(y) else 1)
         x = self.inputs(scores.rows)
@@ -71,8 +105,8 @@ class PublishedModel:
         self._incumbent = self.mean(scores.rows).max()
 
     def inputs(self, rows: Array) -> torch.Tensor:
-        scales = np.where(self._cube.ranged, 1, _APART)
-        return torch.from_numpy(self._cube.embed(self._cube.warp(rows, self._strength), scales))
+        scales = np.where(self._coding.ranged, 1, _APART)
+        return torch.from_numpy(self._coding.embed(self._coding.warp(rows, self._strength), scales))
 
     def mean(self, rows: Array) -> Array:
         return (self.gp.covar_module.forward(self.inputs(rows), self._x) @ self._alpha).numpy()

@@ -1,4 +1,4 @@
-"""A space as rows of numbers: 0 to 1 along a range, and the index of a level."""
+"""Interfaces in coded units: rows with 0 to 1 along a range, and the index of a level."""
 
 import math
 from collections.abc import Sequence
@@ -14,6 +14,7 @@ from calibration.space import FREQUENCY, Choice, Continuous, Factor, Fixed, Poin
 KNOTS = np.linspace(0, 1, 65)  # where a continuous factor's curves are tabulated
 _MOST_OFFSETS = 6  # a larger set of targets is stood in for by this many
 _FINE = np.linspace(0, 1, 2049)
+# How far a factor can move before the response is another one, as a share of its range; assumed.
 _LENGTH_SCALES = {"frequency": 0.25, "colour": 0.5, "size": 0.35, "spacing": 0.8, "rising": 0.6}
 
 
@@ -44,7 +45,6 @@ def _step(factor: Continuous) -> float:
 
 
 def _length_scale(factor: Continuous | Choice) -> float:
-    """How far the factor can move before the response is a different one."""
     if isinstance(factor, Choice):
         return float(np.clip(0.15 / factor.effect, 0.8, 3))
     return _LENGTH_SCALES.get(factor.curve, 0.3)
@@ -80,7 +80,7 @@ def _reaching(factor: Continuous | Choice, offsets_hz: Sequence[float]) -> Conti
     return replace(factor, low=low, high=factor.high + max(*offsets_hz, 0))
 
 
-class Cube:
+class Coding:
     """Converts between points and rows, which have one column per free factor of ``space``.
 
     Any point of ``space`` can be read, but new rows and points lie in the narrower ``within``.

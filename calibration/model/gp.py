@@ -20,10 +20,10 @@ from gpytorch.means import ZeroMean
 from linear_operator import to_linear_operator
 from linear_operator.utils.cholesky import psd_safe_cholesky
 
-from calibration.cube import Cube
-from calibration.kernel import WarpedKernel, hats
+from calibration.coding import Coding
+from calibration.model.kernel import WarpedKernel, interpolation_weights
+from calibration.model.sampler import Draws
 from calibration.numerics import Array
-from calibration.sampler import Draws
 from calibration.scores import Scores
 
 _LEAST_HEIGHT = 0.1  # of the peak: g keeps this much say where the curves expect nothing
@@ -31,7 +31,7 @@ _LEAST_NOISE, _JITTER = 1e-4, 1e-8  # variances of g
 
 
 @dataclass(frozen=True)
-class Curves:
+class CurveProduct:
     """Draws of the product of curves. ``tables`` hold each factor's, as (knots, draws)."""
 
     tables: Sequence[torch.Tensor]
@@ -43,21 +43,18 @@ class Curves:
         """Each draw's product (..., draws), which peaks at 1, and the height (...) of g."""
         product = rows.new_ones(*rows.shape[:-1], len(self.peak))
         for axis, (table, ranged) in enumerate(zip(self.tables, self.ranged, strict=True)):
-            product = product * (hats(rows[..., axis], len(table), ranged=ranged) @ table.to(rows))
+            weights = interpolation_weights(rows[..., axis], len(table), ranged=ranged)
+            product = product * (weights @ table.to(rows))
         return product, self.peak.median() * product.mean(-1).clamp(min=_LEAST_HEIGHT)
 
 
-class AboutCurves(OutcomeTransform):
+class ResidualTransform(OutcomeTransform):
     """Between scores and g. Going back, it adds what is still unknown about the curves."""
 
-    def __init__(self, curves: Curves, scores: Scores, kernel: WarpedKernel) -> None:
+    def __init__(self, curves: CurveProduct, scores: Scores, kernel: WarpedKernel) -> None:
         super().__init__()
-        self.curves, self.origin, self.unit, self.kernel = (
-            curves,
-            scores.origin,
-            scores.unit,
-            kernel,
-        )
+        self.curves, self.kernel = curves, kernel
+        self.origin, self.unit = scores.origin, scores.unit
         self.rows = torch.from_numpy(scores.rows)
         self.seen = kernel.features(self.rows)
         self.weights = torch.zeros(len(scores), len(curves.peak), dtype=torch.float64)
@@ -99,16 +96,16 @@ class AboutCurves(OutcomeTransform):
 
 
 class FromUnitRanges(InputTransform):
-    """From the searched factors, each scaled from its range to 0-1, to rows of the cube."""
+    """From the searched factors, each scaled from its range to 0-1, to coded rows."""
 
     transform_on_train, transform_on_eval, transform_on_fantasize = False, True, True
 
-    def __init__(self, cube: Cube) -> None:
+    def __init__(self, coding: Coding) -> None:
         super().__init__()
-        self._cube = cube
+        self._coding = coding
 
     def transform(self, X: torch.Tensor) -> torch.Tensor:
-        origin, axes = map(torch.from_numpy, self._cube.unit_ranges)
+        origin, axes = map(torch.from_numpy, self._coding.unit_ranges)
         return origin + X.double() @ axes
 
 
@@ -119,28 +116,29 @@ class TuningModel(SingleTaskGP):
     choice's levels lie evenly from 0 to 1. The posterior is Gaussian and differentiable.
     """
 
-    outcome_transform: AboutCurves
+    outcome_transform: ResidualTransform
     covar_module: WarpedKernel
 
     def __init__(
         self,
-        cube: Cube,
+        coding: Coding,
         scores: Scores,
         tables: Sequence[Array],
         draws: Draws,
         kernel: WarpedKernel,
     ) -> None:
         """``tables`` hold each factor's curve in each of the ``draws``, as (knots, draws)."""
-        peak, offset, misfit, precision, tiredness, variances = (
+        peak, offset, misfit, precision, fatigue_gain, variances = (
             torch.from_numpy(np.asarray(values, float))
             for values in (
                 *(draws.peak, draws.offset, draws.misfit),
-                *(draws.precision, draws.tiredness, draws.variances),
+                *(draws.precision, draws.fatigue_gain, draws.variances),
             )
         )
-        curves = Curves([*map(torch.from_numpy, tables)], cube.ranged.tolist(), peak, offset)
-        about, kernel.variances = AboutCurves(curves, scores, kernel), variances
-        rows, height = about.rows, curves(about.rows)[1] * tiredness
+        drawn = [*map(torch.from_numpy, tables)]
+        curves = CurveProduct(drawn, coding.ranged.tolist(), peak, offset)
+        transform, kernel.variances = ResidualTransform(curves, scores, kernel), variances
+        rows, height = transform.rows, curves(transform.rows)[1] * fatigue_gain
         residuals = misfit / height[:, None]
         noise = (1 / (precision * height**2)).clamp(min=_LEAST_NOISE)[:, None]
         super().__init__(
@@ -150,26 +148,27 @@ class TuningModel(SingleTaskGP):
             covar_module=kernel,
             mean_module=ZeroMean(),
             outcome_transform=None,
-            input_transform=FromUnitRanges(cube),
+            input_transform=FromUnitRanges(coding),
         )
-        self.outcome_transform = about
+        self.outcome_transform = transform
         self.requires_grad_(False).eval()
-        self._root = psd_safe_cholesky(kernel.between(about.seen, about.seen) + noise[:, 0].diag())
-        about.weights = torch.cholesky_solve(residuals, self._root)
+        prior = kernel.between(transform.seen, transform.seen)
+        self._root = psd_safe_cholesky(prior + noise[:, 0].diag())
+        transform.weights = torch.cholesky_solve(residuals, self._root)
 
     def shares(self, rows: torch.Tensor, normal: torch.Tensor | None = None) -> torch.Tensor:
-        """The posterior (rows, draws) at rows of the cube, each draw as a share of its own peak.
+        """The posterior (rows, draws) at coded rows, each draw as a share of its own peak.
 
         Unlike ``posterior`` this keeps distant peaks apart. With standard ``normal`` numbers
         (rows, draws) g is sampled jointly; without them it is at its mean given the curves.
         """
-        about, kernel = self.outcome_transform, self.covar_module
-        product, height = about.curves(rows.float())
-        cross = kernel.between(own := kernel.features(rows), about.seen)
-        g = cross.float() @ about.weights.float()
+        transform, kernel = self.outcome_transform, self.covar_module
+        product, height = transform.curves(rows.float())
+        cross = kernel.between(own := kernel.features(rows), transform.seen)
+        g = cross.float() @ transform.weights.float()
         if normal is not None:
             known = torch.linalg.solve_triangular(self._root, cross.T, upper=False)
             covariance = kernel.between(own, own) - known.T @ known
             covariance.diagonal().add_(1e3 * _JITTER)
             g += psd_safe_cholesky(covariance).float() @ normal
-        return product + g * height.float()[:, None] / about.curves.peak.float()
+        return product + g * height.float()[:, None] / transform.curves.peak.float()

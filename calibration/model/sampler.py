@@ -4,7 +4,7 @@
 
 The chains start afresh from an importance sample at every fit. So the posterior is a function of
 the history and the seed alone, and a fit's cost does not depend on the fits before it.
-Arrays are (blocks, chains) in single precision.
+Arrays are (blocks, chains) in single precision. A prior below is assumed unless it names a source.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from calibration.curves import CURVES, fatigue_rates
+from calibration.model.curves import LIBRARY_SIZE, fatigue_rates
 from calibration.numerics import Array, Indices, Rng, draw
 from calibration.scores import Scores
 
@@ -36,9 +36,11 @@ _LEVEL_SD = 0.06  # trials' level drifts with attention and with what was shown 
 _EXTREME = 0.03  # this share of the draws' peaks is drawn in at each end
 _PEAK_SD = 0.3  # of the peak about the chain's scale, which ties it to the noise
 # Written priors tend to fail together: the log odds that one more is far off, after 0, 1, 2+ are.
-_ANOTHER_SURPRISE = np.array([-0.25, 0.9, 0.0], np.float32)
+_ANOTHER_CONFLICT = np.array([-0.25, 0.9, 0.0], np.float32)
 _WIDE, _WIDE_ODDS, _WILD_ODDS = 3.0, 0.02, 0.004  # blocks with thrice the noise, or any score
 _LAPSE_ODDS, _LAPSE_NOISE = 0.04, 0.11  # single trials that score about 0 whatever was shown
+_MOST_EFFORT = 60  # blocks' work, beyond which time is compressed: nobody tires without end
+_MINOR = 0.85  # a factor whose curves average more than this changes the scores little
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Draws:
     growth: Array
     misfit: Array  # (blocks, draws): what the curves leave for g and the noise
     precision: Array  # (blocks,) of the noise
-    tiredness: Array  # (blocks,): the share of the rested response that was left
+    fatigue_gain: Array  # (blocks,): the share of the rested response that was left
     variances: Array  # of g's smooth and rough part
 
 
@@ -124,11 +126,11 @@ class _Chains:
         self,
         scores: Scores,
         tables: Sequence[Array],
-        surprises: Array,
+        conflicts: Array,
         correlations: Array,
         rng: Rng,
     ) -> None:
-        self.scores, self.tables, self.surprises, self.rng = scores, tables, surprises, rng
+        self.scores, self.tables, self.conflicts, self.rng = scores, tables, conflicts, rng
         self.count = _CHAINS if len(scores) <= _MANY_BLOCKS else _CHAINS // 2
         self.y = scores.values[:, None]
         self.residuals = [
@@ -149,7 +151,7 @@ class _Chains:
         """Weigh draws from the prior, each scaled to the scores with none or a few clipped."""
         count = len(self.scores)
         particles = min(_PARTICLES, max(2 * self.count, _FEW_BLOCKS * _PARTICLES // count))
-        curves = self.rng.integers(CURVES, size=(len(self.tables), particles))
+        curves = self.rng.integers(LIBRARY_SIZE, size=(len(self.tables), particles))
         shape = np.ones((count, particles), np.float32)
         for table, chosen in zip(self.tables, curves, strict=True):
             shape *= table.take(chosen, 1)
@@ -225,9 +227,9 @@ class _Chains:
         own = self.parts[axis].copy()
         self.parts[axis] = 1 + self.g
         rest = self.parts.prod(0)
-        shelves = self.rng.integers(CURVES // _OFFERS, size=_GROUPS)
-        offered = shelves[:, None] * _OFFERS + np.arange(_OFFERS)
-        offers = self.tables[axis].reshape(len(own), -1, _OFFERS).take(shelves, 1)
+        batches = self.rng.integers(LIBRARY_SIZE // _OFFERS, size=_GROUPS)
+        offered = batches[:, None] * _OFFERS + np.arange(_OFFERS)
+        offers = self.tables[axis].reshape(len(own), -1, _OFFERS).take(batches, 1)
 
         def sums(weight: Array, mine: Array, others: Array) -> Array:
             """Σ weight · curve over the blocks, as (1 + offers, chains)."""
@@ -239,17 +241,19 @@ class _Chains:
 
         weighted, total = precision * rest, precision.sum(0)
         level = 0 if self.scores.zero_based else (precision * self.y).sum(0) / total
-        belief = (_PEAK_SD * self.scale) ** -2
+        prior_precision = (_PEAK_SD * self.scale) ** -2
         power = sums(weighted * rest, own**2, offers**2)
         if not self.scores.zero_based:
             power = np.maximum(power - sums(weighted, own, offers) ** 2 / total, 0)
-        power += belief
-        match = np.maximum(sums(weighted * (self.y - level), own, offers) + belief * self.scale, 0)
-        held = self.surprises[np.arange(len(self.curves))[:, None], self.curves]
-        odds = _ANOTHER_SURPRISE.take((held.sum(0) - held[axis]).astype(int), mode="clip")
+        power += prior_precision
+        match = np.maximum(
+            sums(weighted * (self.y - level), own, offers) + prior_precision * self.scale, 0
+        )
+        held = self.conflicts[np.arange(len(self.curves))[:, None], self.curves]
+        odds = _ANOTHER_CONFLICT.take((held.sum(0) - held[axis]).astype(int), mode="clip")
         evidence = 0.5 * (match**2 / power - np.log(power))
         evidence[0] += odds * held[axis]
-        evidence[1:] += odds * self.surprises[axis, offered].T.repeat(self.count // _GROUPS, 1)
+        evidence[1:] += odds * self.conflicts[axis, offered].T.repeat(self.count // _GROUPS, 1)
         pick = draw(evidence, self.rng)
         chain = np.arange(self.count)
         chosen = offered[chain // (self.count // _GROUPS), pick - 1]
@@ -286,7 +290,7 @@ class _Chains:
 def prior_draws(factors: int, rng: Rng) -> Draws:
     """Draws before any score, with one block that has no weight."""
     ones = np.ones(_CHAINS * _KEPT, np.float32)
-    curves = rng.integers(CURVES, size=(factors + 1, len(ones)))
+    curves = rng.integers(LIBRARY_SIZE, size=(factors + 1, len(ones)))
     weightless = 0 * ones[None], 1e-6 * ones[:1], ones[:1]
     return Draws(
         curves, ones, 0 * ones, _NOISES[0] * ones, 0 * ones, *weightless, SPREAD_ODDS @ SPREADS**2
@@ -294,17 +298,23 @@ def prior_draws(factors: int, rng: Rng) -> Draws:
 
 
 def posterior_draws(
-    scores: Scores, tables: Sequence[Array], surprises: Array, correlations: Array, rng: Rng
+    scores: Scores, tables: Sequence[Array], conflicts: Array, correlations: Array, rng: Rng
 ) -> Draws:
-    """``tables`` hold each factor's library at the blocks, as (blocks, curves), and
-    ``correlations`` those of g's parts. ``surprises`` (factors, curves) is 1 where a curve belies
-    the prior."""
-    effort = scores.effort * min(1, 60 / (scores.effort[-1] + 1))  # nobody tires without end
+    """Run the chains.
+
+    Args:
+        scores: What was observed.
+        tables: Each factor's library read at the blocks, as (blocks, curves).
+        conflicts: (factors, curves), 1 where a curve conflicts with the written prior.
+        correlations: (parts of g, blocks, blocks).
+        rng: The only source of randomness.
+    """
+    effort = scores.effort * min(1, _MOST_EFFORT / (scores.effort[-1] + 1))
     fatigue = np.exp(np.outer(-effort.astype(np.float32), fatigue_rates()))
-    surprises = np.pad(surprises, ((0, 1), (0, 0)))
-    chains = _Chains(scores, [*tables, fatigue], surprises, correlations, rng)
-    # A factor that changes the scores little mixes at once, so every other sweep is enough.
-    minor = [len(tables) > 2 and table[:, :64].mean() > 0.85 for table in chains.tables]
+    conflicts = np.pad(conflicts, ((0, 1), (0, 0)))
+    chains = _Chains(scores, [*tables, fatigue], conflicts, correlations, rng)
+    # A minor factor mixes at once, so every other sweep is enough.
+    minor = [len(tables) > 2 and table[:, :64].mean() > _MINOR for table in chains.tables]
     states = []
     for sweep in range(_BURN_IN + _KEPT):
         if sweep in (_BURN_IN // 2, _BURN_IN - 1):
@@ -315,11 +325,11 @@ def posterior_draws(
     curves, *rest = (np.concatenate(part, -1) for part in zip(*states, strict=True))
     if not all(np.isfinite(part).all() for part in rest):
         raise FloatingPointError("the chains left the range of single precision")
-    peak, offset, noise, growth, shape, precision, tiredness, spreads = rest
+    peak, offset, noise, growth, shape, precision, fatigue_gain, spreads = rest
     peak = peak.clip(*np.quantile(peak, [_EXTREME, 1 - _EXTREME]).tolist())
     misfit = chains.y - offset - peak * shape
     if scores.by_trial and scores.zero_based:  # the mean score counts the lapses too
         level = np.exp(_LEVEL_SD * rng.standard_normal(len(peak), np.float32))
         peak = peak * level * (1 - _LAPSE_ODDS * float(np.mean(scores.noise_share == 1)))
-    means = np.median(precision, axis=1), tiredness.mean(1), (spreads**2).mean(1)
+    means = np.median(precision, axis=1), fatigue_gain.mean(1), (spreads**2).mean(1)
     return Draws(curves, peak, offset, noise, growth, misfit, *means)

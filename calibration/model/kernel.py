@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from gpytorch.kernels import Kernel, MaternKernel, RBFKernel
 
-from calibration.cube import KNOTS, Cube, prior_cdf
+from calibration.coding import KNOTS, Coding, prior_cdf
 from calibration.space import Continuous
 
 Features = tuple[torch.Tensor, torch.Tensor]
@@ -16,14 +16,14 @@ _ROUGH_SHARE = 0.25  # the same for a factor of unknown kind, as a share of its 
 _FULL_FACTORS = 5  # with more, length scales grow so that points stay correlated
 
 
-def hats(column: torch.Tensor, count: int, *, ranged: bool) -> torch.Tensor:
+def interpolation_weights(column: torch.Tensor, count: int, *, ranged: bool) -> torch.Tensor:
     """Weights (..., count) that interpolate a table of knots or of levels at these values."""
     position = (column * (count - 1) if ranged else column).clamp(0, count - 1)
     return (1 - (position[..., None] - torch.arange(count, dtype=column.dtype)).abs()).clamp(min=0)
 
 
 class WarpedKernel(Kernel):
-    """k = s₁² exp(−‖w(x) − w(x′)‖² / 2) + s₂² exp(−‖r(x) − r(x′)‖), on rows of the cube.
+    """k = s₁² exp(−‖w(x) − w(x′)‖² / 2) + s₂² exp(−‖r(x) − r(x′)‖), on coded rows.
 
     w passes each factor through a blend of its prior's CDF and the identity, over its length scale.
     r keeps the factors whose real curves are rough. ``variances`` are s₁² and s₂².
@@ -31,15 +31,15 @@ class WarpedKernel(Kernel):
 
     variances: torch.Tensor
 
-    def __init__(self, cube: Cube) -> None:
+    def __init__(self, coding: Coding) -> None:
         super().__init__()
         self.smooth, self.rough = RBFKernel().double(), MaternKernel(nu=0.5).double()
         self.smooth.lengthscale = self.rough.lengthscale = 1.0
         self.register_buffer("variances", torch.ones(2, dtype=torch.float64))
-        self._ranged = cube.ranged.tolist()
-        scales = cube.length_scales * max(1, np.sqrt(len(cube.factors) / _FULL_FACTORS))
-        self._tables, rough = [], np.zeros(len(cube.factors))
-        for axis, factor in enumerate(cube.factors):
+        self._ranged = coding.ranged.tolist()
+        scales = coding.length_scales * max(1, np.sqrt(len(coding.factors) / _FULL_FACTORS))
+        self._tables, rough = [], np.zeros(len(coding.factors))
+        for axis, factor in enumerate(coding.factors):
             if isinstance(factor, Continuous):
                 table = (KNOTS + WARP_STRENGTH * (prior_cdf(factor, KNOTS) - KNOTS))[:, None]
                 per_range = {
@@ -50,15 +50,15 @@ class WarpedKernel(Kernel):
             else:
                 table = np.eye(len(factor.levels)) / 2**0.5
             self._tables.append(torch.from_numpy(table / scales[axis]))
-        self._roughness, self.has_rough_part = torch.from_numpy(rough), bool(rough.any())
+        self._rough_scales, self.has_rough_part = torch.from_numpy(rough), bool(rough.any())
 
     def features(self, x: torch.Tensor) -> Features:
         """w(x) and r(x)."""
         columns = [
-            hats(x[..., axis], len(table), ranged=ranged) @ table
+            interpolation_weights(x[..., axis], len(table), ranged=ranged) @ table
             for axis, (table, ranged) in enumerate(zip(self._tables, self._ranged, strict=True))
         ]
-        return torch.cat([x.new_zeros(*x.shape[:-1], 1), *columns], dim=-1), x * self._roughness
+        return torch.cat([x.new_zeros(*x.shape[:-1], 1), *columns], dim=-1), x * self._rough_scales
 
     def parts(self, these: Features, those: Features, diag: bool = False) -> torch.Tensor:
         """The smooth and the rough correlation, stacked on a last axis."""
