@@ -25,10 +25,6 @@ class Network:
             units = 0.5 + 0.5 * np.tanh(0.5 * (units @ weight + bias))
         return units @ self.weights[-1] + self.biases[-1]
 
-    def probabilities(self, features: FloatArray) -> FloatArray:
-        """The softmax of the logits."""
-        return softmax(self.logits(features))
-
     def to_arrays(self, prefix: str = "") -> dict[str, FloatArray]:
         """Named arrays for ``numpy.savez``."""
         arrays = {"mean": self.mean, "scale": self.scale}

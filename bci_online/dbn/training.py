@@ -8,10 +8,10 @@ All randomness comes from the seed; PyTorch's global generator is neither used n
 """
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,6 +23,8 @@ from bci_online.dbn.network import Network
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 """From a batch's logits and labels to one number."""
+Validation = tuple[ArrayLike, ArrayLike] | None
+"""Features and labels that are held out for validation."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,9 @@ class BernoulliRBM(nn.Module):
         errors = []
         for _ in range(schedule.pretrain_epochs):
             error = 0.0
-            for rows in _batches(len(visible), schedule.batch, self.generator):
+            for rows in torch.randperm(len(visible), generator=self.generator).split(
+                schedule.batch
+            ):
                 data = visible[rows]
                 hidden = self(data)
                 dream = self.reconstruct(torch.bernoulli(hidden, generator=self.generator))
@@ -129,18 +133,12 @@ class DBN(nn.Module):
         return self.stack(self._standard(features)) @ self.label_weight + self.label_bias
 
     def fit(
-        self,
-        features: ArrayLike,
-        labels: ArrayLike,
-        *,
-        validation: tuple[ArrayLike, ArrayLike] | None = None,
-        loss: Loss = functional.cross_entropy,
-    ) -> Self:
-        """All three stages, on ``features`` (n, inputs) and integer ``labels`` (n,)."""
+        self, features: ArrayLike, labels: ArrayLike, validation: Validation = None
+    ) -> list[float]:
+        """All three stages. The arguments and the result are those of ``fine_tune``."""
         self.pretrain(features)
         self.unroll(features)
-        self.fine_tune(features, labels, validation=validation, loss=loss)
-        return self
+        return self.fine_tune(features, labels, validation=validation)
 
     def pretrain(self, features: ArrayLike) -> list[list[float]]:
         """Stage 1, which also fixes the standardisation. Returns each RBM's errors by epoch."""
@@ -176,12 +174,16 @@ class DBN(nn.Module):
         features: ArrayLike,
         labels: ArrayLike,
         *,
-        validation: tuple[ArrayLike, ArrayLike] | None = None,
+        validation: Validation = None,
         loss: Loss = functional.cross_entropy,
     ) -> list[float]:
-        """Stage 3. With ``validation`` it stops early and keeps the best epoch's weights.
+        """Stage 3. Returns the loss by epoch: on the validation set where there is one.
 
-        Returns the loss by epoch: on the validation set where there is one.
+        Args:
+            features: (n, ..., inputs), unscaled.
+            labels: (n,) integers.
+            validation: With it, training stops early and keeps the best epoch's weights.
+            loss: What is minimised.
         """
         x, y, schedule = _floats(features), _integers(labels), self.schedule
         optimiser = torch.optim.AdamW(
@@ -215,20 +217,6 @@ class DBN(nn.Module):
             tuple(bias.detach().double().numpy() for bias in biases),
         )
 
-    @classmethod
-    def from_network(
-        cls, network: Network, *, seed: int = 0, schedule: Schedule | None = None
-    ) -> Self:
-        """A DBN with these weights, to fine-tune further."""
-        sizes = [len(network.mean), *(len(bias) for bias in network.biases)]
-        dbn = cls(sizes, seed=seed, schedule=schedule)
-        dbn.mean, dbn.scale = _floats(network.mean), _floats(network.scale)
-        layers = [(rbm.weight, rbm.hidden_bias) for rbm in dbn.rbms]
-        layers.append((dbn.label_weight, dbn.label_bias))
-        for layer, (weight, bias) in enumerate(layers):
-            weight.data, bias.data = _floats(network.weights[layer]), _floats(network.biases[layer])
-        return dbn
-
     def _standard(self, features: Tensor) -> Tensor:
         return (features - self.mean) / self.scale
 
@@ -236,17 +224,13 @@ class DBN(nn.Module):
         self, count: int, loss: Callable[[Tensor], Tensor], optimiser: torch.optim.Optimizer
     ) -> float:
         total = 0.0
-        for rows in _batches(count, self.schedule.batch, self.generator):
+        for rows in torch.randperm(count, generator=self.generator).split(self.schedule.batch):
             optimiser.zero_grad()
             value = loss(rows)
             value.backward()
             optimiser.step()
             total += value.item() * len(rows)
         return total / count
-
-
-def _batches(count: int, size: int, generator: torch.Generator) -> Iterator[Tensor]:
-    yield from torch.randperm(count, generator=generator).split(size)
 
 
 def _floats(values: ArrayLike) -> Tensor:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy import stats
 
 from bci_online.errors import UserError
 from bci_online.results.decisions import Readiness
@@ -17,9 +17,9 @@ from bci_online.session.config.study import Study
 from bci_online.session.log.folder import Session
 from bci_online.session.protocol.search import allowed, offsets_hz
 from calibration import CalibrationError, Continuous, Estimate, Point, Population
+from calibration.population import FEWEST_BLOCKS
 from calibration.values import TAIL
 
-FEWEST_BLOCKS = 3  # scored ones, below which the population model passes a person over
 _NO_RESPONSE = {
     "unclear": "too few trials showed a response",
     "none": "no response was found",
@@ -159,8 +159,8 @@ class Cohort:
         """
         if len(values := [gain.mean for gain in self.gains.values()]) < 2:
             return None
-        mean, error = float(np.mean(values)), np.std(values, ddof=1) / np.sqrt(len(values))
-        margin = float(stdtrit(len(values) - 1, 1 - TAIL) * error)
+        mean = float(np.mean(values))
+        margin = float(stats.t.ppf(1 - TAIL, len(values) - 1) * stats.sem(values))
         own = [(gain.high - gain.low) / 2 for gain in self.gains.values()]
         margin = max(margin, float(np.linalg.norm(own)) / len(own))
         return Estimate(mean, mean - margin, mean + margin)

@@ -1,5 +1,6 @@
 """A recording's features as named arrays, for other programs."""
 
+from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,7 @@ from bci_online.features.rejection import Fault
 from bci_online.features.smoothing import fit_dynamics
 from bci_online.states.method import feature_array, pairs_for
 from bci_online.states.names import Feature, Smoothing
-from bci_online.states.tracking import Tracker
-from bci_online.states.training import MEMORY_S
+from bci_online.states.tracking import MEMORY_S, Tracker
 from bci_online.states.windows import Windows
 
 VERSION = 1
@@ -49,3 +49,13 @@ def feature_arrays(windows: Windows, smoothing: Smoothing = Smoothing.NONE) -> d
             arrays[f"{feature}_pairs"] = np.array(pairs.names, str)
             arrays[f"{feature}_missing"] = np.array(pairs.missing, str)
     return arrays
+
+
+def summary(arrays: dict[str, Any]) -> dict[str, Any]:
+    """Of ``feature_arrays``: the sizes, the rejected seconds by reason, and the missing pairs."""
+    return {
+        "windows": len(arrays["onset_s"]),
+        "shapes": {feature.value: arrays[feature].shape for feature in Feature},
+        "rejected": Counter(arrays["reason"][arrays["rejected"]].tolist()),
+        "missing_pairs": {name: arrays[f"{name}_missing"].tolist() for name in ("dasm", "dcau")},
+    }

@@ -1,6 +1,6 @@
 """Critical bands and channels, read from a model's weights, and smaller caps."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,7 +11,7 @@ from bci_online.errors import UserError
 from bci_online.features.bands import BANDS_HZ
 from bci_online.states.classifiers import GRIDS, fit_simple
 from bci_online.states.dataset import Example, with_channels
-from bci_online.states.evaluation import CapChooser
+from bci_online.states.evaluation import CONTINUOUS, CapChooser, Scores, evaluate, group_folds
 from bci_online.states.method import Method, pairs_for
 from bci_online.states.model import Classifier, StateModel
 from bci_online.states.names import Feature, Kind
@@ -83,6 +83,40 @@ def cap_chooser(cap: str, present: Sequence[str]) -> CapChooser:
             f"{', '.join(present)}. Give some of those, {', '.join(PAPER_CAPS)}, or bestN."
         )
     return lambda _: list(dict.fromkeys(wanted))
+
+
+def compare_caps(
+    examples: Sequence[Example],
+    kind: Kind,
+    sizes: Sequence[int] | None = None,
+    folds: int | None = None,
+    notify: Callable[[str], None] = lambda _: None,
+) -> tuple[dict[str, Scores], dict[str, Sequence[str]], list[str]]:
+    """Score all the electrodes, the paper's caps and the best cap of each size.
+
+    Args:
+        examples: Labelled recordings.
+        kind: The classifier.
+        sizes: Numbers of electrodes to search for; by default those of the paper's caps.
+        folds: As the ``count`` of ``group_folds``.
+        notify: Is told as each cap begins.
+
+    Returns:
+        Each cap's scores, each cap's electrodes, and notes for the reader.
+    """
+    present = examples[0].windows.channels
+    lacking = {name: [e for e in cap if e not in present] for name, cap in PAPER_CAPS.items()}
+    sizes = sizes or [len(cap) for cap in PAPER_CAPS.values() if len(cap) < len(present)]
+    names = [name for name, lack in lacking.items() if not lack] + [f"best{n}" for n in sizes]
+    choosers = {"all": None} | {name: cap_chooser(name, present) for name in names}
+    split, results, channels = group_folds(examples, folds), {}, {}
+    for name, cap in choosers.items():
+        notify(f"Scoring the cap {name}")
+        results[name] = evaluate(examples, split, [kind], Method(), cap=cap)[kind]
+        channels[name] = cap(examples) if cap else present
+    notes = [f"{name} needs {', '.join(lack)}." for name, lack in lacking.items() if lack]
+    notes.append("A best cap is scored as chosen in each training fold, and listed from all data.")
+    return results, channels, [*notes, CONTINUOUS]
 
 
 def _importance(

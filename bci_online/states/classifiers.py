@@ -5,6 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.svm import LinearSVC
 
 from bci_online.arrays import FloatArray, IntArray
 from bci_online.dbn.network import Network
@@ -31,10 +34,6 @@ def fit_simple(kind: Kind, data: Labelled, settings: dict[str, Any]) -> Classifi
         kept = np.concatenate([np.flatnonzero(y == label)[::step] for label in np.unique(y)])
         k = max(1, min(settings["k"], int(np.bincount(y[kept]).min()) // 2))
         return Classifier(centre, scale, Neighbours(x[kept], y[kept], k))
-    from sklearn.exceptions import ConvergenceWarning
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.svm import LinearSVC
-
     options = {"C": 1 / (settings["penalty"] * len(x)), "class_weight": "balanced", "tol": 1e-3}
     fitted = LinearSVC(dual=False, **options) if kind == Kind.SVM else LogisticRegression(**options)
     with warnings.catch_warnings():
@@ -56,9 +55,8 @@ def fit_dbn(
     epochs: int = 20,
 ) -> tuple[Classifier, list[float]]:
     """The three-stage DBN, and its loss by epoch: on ``validation``, which also stops it early."""
-    import torch
-
     from bci_online.dbn.training import DBN, Schedule
+    from calibration.numerics import one_thread
 
     centre, scale, x, y = _standard(data)
     random = np.random.default_rng(seed)
@@ -70,14 +68,8 @@ def fit_dbn(
         held = _balanced(validation[1], random)
         validation = standardised(validation[0][held], centre, scale), validation[1][held]
     dbn = DBN([x.shape[1], *layers, int(y.max()) + 1], seed=seed, schedule=schedule)
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)  # so that a seed gives the same model with any number of cores
-    try:
-        dbn.pretrain(x[rows])
-        dbn.unroll(x[rows])
-        losses = dbn.fine_tune(x[rows], y[rows], validation=validation)
-    finally:
-        torch.set_num_threads(threads)
+    with one_thread():  # so that a seed gives the same model with any number of cores
+        losses = dbn.fit(x[rows], y[rows], validation)
     return Classifier(centre, scale, dbn.to_network()), losses
 
 

@@ -3,20 +3,32 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
+from scipy.stats import sem
+from sklearn.metrics import confusion_matrix
 
 from bci_online.arrays import IntArray
 from bci_online.errors import UserError
 from bci_online.jobs import each
 from bci_online.states.dataset import Example, with_channels
 from bci_online.states.method import Method
-from bci_online.states.names import Kind
+from bci_online.states.names import Kind, Smoothing
 from bci_online.states.training import Trainer, labelled
 from bci_online.states.validation import group_scores, predictions
 
 CapChooser = Callable[[Sequence[Example]], Sequence[str]]
 """From training examples to the electrodes to use."""
+
+CONTINUOUS = (
+    "Each group's recordings ran as one stream, in the table's order, and nothing knew where a "
+    'label changes. "Restarted" begins afresh at each recording, so it uses the label boundaries.'
+)
+LOOKS_AHEAD = (
+    "Each recording was smoothed whole, which uses the future and the label boundaries. "
+    "Live use cannot reach these figures."
+)
 
 
 @dataclass
@@ -47,7 +59,28 @@ class Scores:
     def standard_error(self) -> float | None:
         """Of the mean, where there are several groups."""
         scores = list(self.continuous.values())
-        return float(np.std(scores, ddof=1) / len(scores) ** 0.5) if len(scores) > 1 else None
+        return float(sem(scores)) if len(scores) > 1 else None
+
+    @property
+    def accuracy(self) -> float:
+        """The share of all windows that were right, with no balancing."""
+        return float(np.trace(self.confusion) / self.confusion.sum())
+
+    @property
+    def chance(self) -> float:
+        """The balanced accuracy of guessing."""
+        return 1 / len(self.confusion)
+
+    def facts(self) -> dict[str, Any]:
+        """As plain values for JSON."""
+        return {
+            "balanced_accuracy": self.mean,
+            "standard_error": self.standard_error,
+            "restarted_balanced_accuracy": self.restarted_mean,
+            "groups": self.continuous,
+            "confusion": self.confusion.tolist(),
+            "chosen": self.chosen,
+        }
 
 
 def group_folds(examples: Sequence[Example], count: int | None = None) -> list[list[str]]:
@@ -72,7 +105,17 @@ def evaluate(
     seed: int = 0,
     notify: Callable[[str], None] = lambda _: None,
 ) -> dict[Kind, Scores]:
-    """Test on each fold's groups in turn. Every window is scored, also the rejected ones."""
+    """Test on each fold's groups in turn. Every window is scored, also the rejected ones.
+
+    Args:
+        examples: Labelled recordings, with each group's in the order of time.
+        folds: The groups that each fold leaves out, as from ``group_folds``.
+        kinds: The classifiers to compare.
+        method: The feature, smoothing and normalisation.
+        cap: Chooses the electrodes from each fold's training examples.
+        seed: Of the DBN.
+        notify: Is told as each fold ends.
+    """
     classes = sorted({example.label for example in examples})
     for fold in folds:
         if lost := set(classes) - {e.label for e in examples if e.group not in fold}:
@@ -90,6 +133,18 @@ def evaluate(
             scores.restarted |= part[kind].restarted
             scores.chosen += part[kind].chosen
     return results
+
+
+def caveats(examples: Sequence[Example], results: dict[Kind, Scores], method: Method) -> list[str]:
+    """What a reader of the ``results`` of ``evaluate`` needs to know."""
+    notes = [LOOKS_AHEAD if method.smoothing == Smoothing.SMOOTHER else CONTINUOUS]
+    best = max(results, key=lambda kind: results[kind].mean)
+    if Kind.DBN in results and results[best].mean > results[Kind.DBN].mean:
+        notes.append(f"The DBN is not what wins here: {best} scores higher.")
+    cells = {(example.group, example.label) for example in examples}
+    if len(cells) < len(results[best].continuous) * len(results[best].confusion):
+        notes.append("Some groups lack a label, and are scored on the labels that they have.")
+    return notes
 
 
 def _test_fold(
@@ -112,12 +167,11 @@ def _test_fold(
     for kind in dict.fromkeys(kinds):
         model = trainer.model(kind)
         guesses = [predictions(model.probabilities(track), track) for track in tracks]
-        confusion = np.zeros((len(classes), len(classes) + 1), np.int64)
-        np.add.at(confusion, (test.labels, guesses[0]), 1)
+        confusion = confusion_matrix(test.labels, guesses[0], labels=[*range(len(classes)), -1])
         continuous, restarted = (
             dict(zip(names, group_scores(guess, test).tolist(), strict=True)) for guess in guesses
         )
         chosen = {"model": model.kind, "adaptation": model.adaptation, **model.settings}
         chosen |= {"channels": model.channels} if cap else {}
-        results[kind] = Scores(confusion, continuous, restarted, [chosen])
+        results[kind] = Scores(confusion[:-1], continuous, restarted, [chosen])
     return results

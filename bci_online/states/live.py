@@ -1,7 +1,7 @@
 """One estimate a second, by the same code from a file and from a live stream."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +20,7 @@ _WRONG_FOR_S = 10
 
 
 @dataclass(frozen=True)
-class Estimate:
+class StateEstimate:
     """The state in the second from ``onset_s``.
 
     A ``rejected`` second repeats the last estimate. Before any clean second, ``label`` is None.
@@ -34,8 +34,15 @@ class Estimate:
 
 def estimates(
     source: Source, model: StateModel, unit: str | None = None, notify: Notify = warnings.warn
-) -> Iterator[Estimate]:
-    """Each estimate as soon as its second has arrived; with the smoother, all at the end."""
+) -> Iterator[StateEstimate]:
+    """Each estimate as soon as its second has arrived; with the smoother, all at the end.
+
+    Args:
+        source: A recording or a live stream.
+        model: From ``load_model`` or ``Trainer.model``.
+        unit: "uV", "mV" or "V", in place of the unit that the source states.
+        notify: Is told of a unit that had to be guessed.
+    """
     model.check(source.info)
     batches: Iterable[Windows]
     if model.method.smoothing == Smoothing.SMOOTHER:
@@ -47,13 +54,17 @@ def estimates(
     for windows in batches:
         track = tracker(vectors(windows, model.method))
         for row, chances in enumerate(model.probabilities(track)):
-            ready, fault = track.ready[row], Fault(windows.faults[row])
-            yield Estimate(
-                round(float(windows.onsets_s[row]), 3),
-                model.classes[int(np.argmax(chances))] if ready else None,
-                dict(zip(model.classes, chances.round(6).tolist(), strict=True)) if ready else {},
-                fault.name.lower() if fault else None,
-            )
+            label, named = model.verdict(chances) if track.ready[row] else (None, {})
+            reason = fault.name.lower() if (fault := Fault(windows.faults[row])) else None
+            yield StateEstimate(round(float(windows.onsets_s[row]), 3), label, named, reason)
+
+
+def tally(found: Sequence[StateEstimate], classes: Sequence[str]) -> tuple[dict[str, int], int]:
+    """The seconds in each of the ``classes``, and how many of all the seconds were rejected."""
+    if not found:
+        raise UserError("There was under a second of EEG, so there is no estimate.")
+    seconds = {name: sum(one.label == name for one in found) for name in classes}
+    return seconds, sum(one.rejected is not None for one in found)
 
 
 def _seconds(

@@ -89,6 +89,11 @@ class StateModel:
         """(windows, classes)."""
         return softmax(self.sharpness * self.classifier.follow(track, self.adaptation))
 
+    def verdict(self, chances: FloatArray) -> tuple[str, dict[str, float]]:
+        """The likeliest class and each one's probability by name, from ``chances`` (classes,)."""
+        named = dict(zip(self.classes, chances.round(6).tolist(), strict=True))
+        return self.classes[int(np.argmax(chances))], named
+
     def check(self, info: SignalInfo) -> None:
         """Refuse a source that lacks any of the model's electrodes."""
         present = eeg_names(info)

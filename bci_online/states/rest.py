@@ -61,8 +61,7 @@ class RestState:
             return RestEstimate(index, None, {})
         mean = np.ma.masked_invalid(vectors(windows, model.method)).mean(axis=0).filled(np.nan)
         chances = softmax(model.sharpness * model.classifier.logits(mean[None]))[0]
-        named = dict(zip(model.classes, chances.round(6).tolist(), strict=True))
-        return RestEstimate(index, model.classes[int(np.argmax(chances))], named)
+        return RestEstimate(index, *model.verdict(chances))
 
     def _windows(self, samples: FloatArray) -> Windows:
         """The rest's last whole seconds, which lie furthest from the flicker before it."""

@@ -1,9 +1,11 @@
 """The SEED dataset's files, and Zheng and Lu's protocol on them. SEED needs a signed licence."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from statistics import fmean, pstdev
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,10 @@ from scipy.io import loadmat
 
 from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
+from bci_online.jobs import each
 from bci_online.recordings.recording import Recording
 from bci_online.states.dataset import Example, unrejected
-from bci_online.states.evaluation import CapChooser, Scores, evaluate
+from bci_online.states.evaluation import LOOKS_AHEAD, CapChooser, Scores, evaluate
 from bci_online.states.method import Method
 from bci_online.states.names import Feature, Kind, Smoothing
 from bci_online.states.windows import Windows, all_windows, channel_names
@@ -67,18 +70,46 @@ def load_clips(file: Path) -> tuple[list[Example], bool]:
 
 
 def paper_protocol(
-    file: Path,
+    files: Sequence[Path],
     kinds: Sequence[Kind],
     feature: Feature = Feature.DE,
     *,
     causal: bool = False,
     cap: CapChooser | None = None,
-) -> dict[Kind, Scores]:
-    """Train on a recording's first nine clips and test on the last six.
+    notify: Callable[[str], None] = lambda _: None,
+) -> dict[str, Any]:
+    """Train on each recording's first nine clips and test on its last six.
 
-    As in the paper each clip is smoothed whole, unless ``causal``: then the test clips run
-    through the Kalman filter as one stream.
+    Args:
+        files: From ``recordings``.
+        kinds: The classifiers to compare.
+        feature: What they learn from.
+        causal: Run the test clips through the Kalman filter as one stream. Otherwise each clip is
+            smoothed whole, as in the paper.
+        cap: Chooses the electrodes from the training clips.
+        notify: Is told as each file ends.
+
+    Returns:
+        Each classifier's accuracy by file under "recordings", its mean and SD under "models", and
+        "notes" for the reader.
     """
+    accuracy: dict[str, dict[str, float]] = {kind: {} for kind in kinds}
+    scored = each(partial(_score, kinds, feature, causal, cap), files)
+    for number, (file, results) in enumerate(zip(files, scored, strict=True), 1):
+        notify(f"Scored {file.name} ({number} of {len(files)})")
+        for kind, scores in results.items():
+            accuracy[kind][file.stem] = scores.accuracy
+    models = {
+        kind: {"accuracy": fmean(by_file.values()), "sd": pstdev(by_file.values())}
+        for kind, by_file in accuracy.items()
+    }
+    notes = ["Settings were chosen on the training clips alone."] + [LOOKS_AHEAD] * (not causal)
+    return {"models": models, "recordings": accuracy, "notes": notes}
+
+
+def _score(
+    kinds: Sequence[Kind], feature: Feature, causal: bool, cap: CapChooser | None, file: Path
+) -> dict[Kind, Scores]:
     clips, extracted = load_clips(file)
     if extracted and (causal or feature == Feature.PSD):
         raise UserError("--causal and PSD need the raw EEG. Give SEED's Preprocessed_EEG folder.")

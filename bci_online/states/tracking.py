@@ -8,6 +8,8 @@ from bci_online.arrays import BoolArray, FloatArray
 from bci_online.features.smoothing import Dynamics, KalmanFilter, smoothed
 from bci_online.states.names import Smoothing
 
+MEMORY_S = 8  # the longest time constant of the smoothing, however steady the training data
+
 
 @dataclass(frozen=True)
 class Track:

@@ -16,11 +16,10 @@ from bci_online.states.dataset import Example
 from bci_online.states.method import Method, vectors
 from bci_online.states.model import Classifier, StateModel
 from bci_online.states.names import Kind, Smoothing
-from bci_online.states.tracking import Track
+from bci_online.states.tracking import MEMORY_S, Track
 from bci_online.states.validation import Labelled, group_scores, inner_folds, predictions
 
 FEWEST_WINDOWS = 5
-MEMORY_S = 8  # the longest time constant of the smoothing, however steady the training data
 ADAPTATION = 0.5
 _TIE = 0.01  # of balanced accuracy: within this, the simpler setting is kept
 _LARGEST_LOSS = 0.08
@@ -54,7 +53,13 @@ class _Fit:
 
 
 class Trainer:
-    """Fits any kind of classifier to one training set, with the same smoothing and adaptation."""
+    """Fits any kind of classifier to one training set, with the same smoothing and adaptation.
+
+    Args:
+        examples: Labelled recordings on one cap, with each group's in the order of time.
+        method: The feature, smoothing and normalisation.
+        seed: Of the DBN.
+    """
 
     def __init__(self, examples: Sequence[Example], method: Method, seed: int = 0) -> None:
         self.method, self.seed = method, seed

@@ -1,9 +1,9 @@
 """Feature vectors with labels and groups, how they are split, and how they are scored."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from sklearn.metrics import recall_score
 
 from bci_online.arrays import BoolArray, FloatArray, IntArray
 from bci_online.features.smoothing import Dynamics
@@ -51,11 +51,12 @@ def predictions(logits: FloatArray, track: Track) -> IntArray:
 
 def group_scores(predicted: IntArray, data: Labelled) -> FloatArray:
     """Each group's balanced accuracy: the mean recall of the classes that it has."""
-    scores = []
-    for group in np.unique(data.groups):
-        labels, guesses = data.labels[data.groups == group], predicted[data.groups == group]
-        scores.append(np.mean([np.mean(guesses[labels == k] == k) for k in np.unique(labels)]))
-    return np.array(scores)
+    # Each class of each group counts as a class of its own, since one call per group is slow.
+    cells = data.groups * (data.labels.max() + 1) + data.labels
+    present, first = np.unique(cells, return_index=True)
+    guessed = np.where(predicted == data.labels, cells, -1)
+    recalls, groups = recall_score(cells, guessed, labels=present, average=None), data.groups[first]
+    return np.array([recalls[groups == group].mean() for group in np.unique(groups)])
 
 
 def inner_folds(data: Labelled) -> list[BoolArray]:
@@ -64,14 +65,13 @@ def inner_folds(data: Labelled) -> list[BoolArray]:
     Whole groups are held out where there are enough, and otherwise one unbroken part of each
     recording.
     """
-    groups = np.unique(data.groups)
+    groups, clean = np.unique(data.groups), data.clean
     # Groups with the same labels are dealt out in turn, so that each fold gets its share.
     dealt = sorted(groups, key=lambda group: tuple(np.unique(data.labels[data.groups == group])))
     for count in range(min(_INNER_FOLDS, len(groups)), 1, -1):
         folds = [np.isin(data.groups, dealt[fold::count]) for fold in range(count)]
-        if _complete(data, folds):
+        if all(set(data.labels[fold & clean]) == set(data.labels) for fold in folds):
             return folds
-    clean = data.clean
     position = np.zeros(len(clean))
     for label in np.unique(data.labels):
         rows = np.flatnonzero(data.labels == label)
@@ -82,8 +82,3 @@ def inner_folds(data: Labelled) -> list[BoolArray]:
             position[rows[runs == run]] = before / max(1, clean[rows[runs == run]].sum())
     part = np.minimum(position * _INNER_FOLDS + 1e-9, _INNER_FOLDS - 1).astype(int)
     return [part == fold for fold in range(_INNER_FOLDS)]
-
-
-def _complete(data: Labelled, folds: Sequence[BoolArray]) -> bool:
-    classes, clean = len(np.unique(data.labels)), data.clean
-    return all(len(np.unique(data.labels[fold & clean])) == classes for fold in folds)

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from bci_online.dbn.network import Network
+from bci_online.dbn.network import Network, softmax
 from bci_online.dbn.training import DBN, Schedule
 
 QUICK = Schedule(pretrain_epochs=8, unroll_epochs=5, label_epochs=40, label_rate=0.02, patience=3)
@@ -32,7 +32,7 @@ def test_early_stopping_keeps_the_best_epoch(xor):
     dbn = DBN([10, 24, 12, 2], schedule=QUICK)
     dbn.pretrain(features)
     losses = dbn.fine_tune(features, labels, validation=(features, 1 - labels))
-    kept = -np.log(dbn.to_network().probabilities(features)[np.arange(600), 1 - labels]).mean()
+    kept = -np.log(softmax(dbn.to_network().logits(features))[np.arange(600), 1 - labels]).mean()
     assert len(losses) < QUICK.label_epochs
     assert kept == pytest.approx(min(losses), rel=1e-4)
 
@@ -41,8 +41,9 @@ def test_seeded_and_the_arrays_give_torchs_output(xor):
     features, labels = xor
     state = torch.get_rng_state()
     one, two = (DBN([10, 6, 2], seed=3, schedule=Schedule(1, 1, 1)) for _ in range(2))
-    network = Network.from_arrays(one.fit(features, labels).to_network().to_arrays("a_"), "a_")
-    for dbn in (two.fit(features, labels), DBN.from_network(network)):
+    assert one.fit(features, labels) == two.fit(features, labels)
+    network = Network.from_arrays(one.to_network().to_arrays("a_"), "a_")
+    for dbn in (one, two):
         expected = dbn(torch.tensor(features).float()).detach()
         assert np.allclose(network.logits(features), expected.numpy(), atol=1e-5)
     assert torch.equal(state, torch.get_rng_state())
