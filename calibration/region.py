@@ -14,6 +14,7 @@ from calibration.space import Constraint, Point
 
 VETO_RADIUS = 0.4  # in length scales: 2 Hz, 51 grey levels, 1.3° of size or 3.2° of spacing
 _POOL, _BATCH, _MAX_BATCHES = 48, 64, 600  # allowed rows wanted; random rows tried for them
+_BISECTIONS = 2
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Region:
     vetoes: Sequence[Point] = ()
 
     def allows(self, rows: Array) -> Mask:
-        allowed = ~self.near(rows, self.coding.rows(self.vetoes)).any(1)
+        allowed = self.near(rows, self.coding.rows(self.vetoes)).sum(1) == 0
         if self.constraints:
             allowed[allowed] = [
                 all(holds(point) for holds in self.constraints)
@@ -90,12 +91,12 @@ class Region:
             best = better(np.vstack([best, coding.jitter(np.tile(best, (32, 1)), spread, rng)]))
         return best
 
-    def pull(self, rows: Array, anchor: Array, steps: int = 2) -> Array:
+    def pull(self, rows: Array, anchor: Array) -> Array:
         """Move each forbidden row towards the allowed ``anchor`` until it is allowed."""
         rows, stray = rows.copy(), ~self.allows(rows)
         outside = rows[stray]
         inside = np.tile(anchor, (len(outside), 1))
-        for _ in range(steps if stray.any() else 0):
+        for _ in range(_BISECTIONS if stray.any() else 0):
             middle = self.coding.snap(np.where(self.coding.ranged, (inside + outside) / 2, inside))
             allowed = self.allows(middle)[:, None]
             inside, outside = np.where(allowed, middle, inside), np.where(allowed, outside, middle)

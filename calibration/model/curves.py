@@ -67,7 +67,8 @@ def _log_uniform(rng: Rng, low: float, high: float) -> Array:
 
 def _mix(rng: Rng, odds: Sequence[float], *parts: Array | float) -> Array:
     """Each curve from one of the parts."""
-    return np.choose(rng.choice(len(parts), _COLUMN, p=np.divide(odds, sum(odds))), parts)
+    chosen = rng.choice(len(parts), _COLUMN, p=np.divide(odds, sum(odds)))
+    return np.select([chosen == k for k in range(len(parts))], parts)
 
 
 def _lift(curves: Array, floor: Array) -> Array:

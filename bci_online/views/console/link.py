@@ -1,17 +1,8 @@
 """The session's end of the console. On the session's thread it only ever appends to a queue."""
 
-import contextlib
-import multiprocessing
-import os
-import secrets
-import signal
-import socket
-import sys
-import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
-from multiprocessing.connection import Connection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,8 +17,6 @@ from stimuli import Scene
 HOST = "127.0.0.1"
 MAX_QUEUED_VALUES = 4_000_000  # of EEG: a minute of 64 channels at 1 kHz
 MAX_QUEUED_ITEMS = 100_000
-_SEND_EVERY_S = 0.2
-_CLOSE_S = 2.0
 _KEPT_OFFERS = 16  # a page that shows an older one is too far behind to rate, repeat or veto
 
 
@@ -142,65 +131,3 @@ def _joined(chunks: list[Chunk]) -> Chunk:
         np.concatenate([chunk.samples for chunk in chunks]),
         np.concatenate([chunk.times_s for chunk in chunks]),
     )
-
-
-@contextlib.contextmanager
-def serve(controls: Controls) -> Iterator[Console]:
-    """Serve the console. The session never waits for it, and goes on if it stalls or dies."""
-    context, token = multiprocessing.get_context("spawn"), secrets.token_urlsafe(18)
-    their_feed, feed = context.Pipe(duplex=False)
-    their_requests, requests = context.Pipe()
-    with socket.create_server((HOST, 0)) as listener, their_feed, their_requests:
-        console = Console(f"http://{HOST}:{listener.getsockname()[1]}/{token}/", controls)
-        arguments = listener, token, their_feed, their_requests
-        process = context.Process(target=_run, args=arguments, name="console", daemon=True)
-        process.start()
-    closing = threading.Event()
-    threads = [
-        threading.Thread(target=_feed, args=(console, feed, closing), daemon=True),
-        threading.Thread(target=_obey, args=(console, requests), daemon=True),
-    ]
-    for thread in threads:
-        thread.start()
-    try:
-        yield console
-    finally:
-        controls.close()
-        closing.set()
-        process.join(_CLOSE_S)
-        process.kill()
-        process.join()
-        for thread in threads:
-            thread.join()
-
-
-def _feed(console: Console, feed: Any, closing: threading.Event) -> None:
-    with feed, contextlib.suppress(OSError):
-        while not closing.wait(_SEND_EVERY_S):
-            feed.send(console.take())
-        feed.send(console.take())
-
-
-def _obey(console: Console, requests: Any) -> None:
-    """Answer each request with None, or with why it was refused."""
-    with requests, contextlib.suppress(EOFError, OSError):
-        while True:
-            try:
-                console.submit(*requests.recv())
-            except UserError as refusal:
-                requests.send(str(refusal))
-            else:
-                requests.send(None)
-
-
-def _run(listener: socket.socket, token: str, feed: Connection, requests: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the session, which then ends this
-    if sys.platform == "win32":
-        import psutil
-
-        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
-    else:
-        os.nice(10)
-    from bci_online.views.console.server import run  # after the priority has dropped
-
-    run(listener, token, feed, requests)
