@@ -44,14 +44,16 @@ class Optimizer:
         space: The factors and their ranges.
         seed: With the history, it decides every answer.
         method: One of ``METHODS``. It decides what is asked and recommended.
-        constraints: Functions of a point, which are all true of every point returned.
+        constraints: Functions of a point, which are all true of every point returned. If no point
+            meets them, the constructor raises ``CalibrationError``.
         budget: The blocks after which ``should_stop`` says so, and the size of a fixed design.
         two_stage: Whether a fixed design takes a second look at its best levels.
         comfort_floor: The rating from 1 to 7 that the recommendation should meet with a chance of
             75%. If no point does, the likeliest is recommended.
         population: Earlier participants to learn from.
         zero_based: Assume that a block without a response scores 0, until the scores plainly say
-            otherwise. Turn it off for scores in dB or with an offset.
+            otherwise, as for ERSP, ITR or accuracy minus chance. Turn it off for dB or any offset,
+            since noticing one costs blocks and can miss a moderate one.
         tried: Points outside ``space`` that will be told, from before it was narrowed.
         offsets_hz: Where an interface's targets lie about its ``frequency_hz``. Recommendations and
             predictions are then for the mean over the targets, and ``tell`` should get the trials.

@@ -42,7 +42,11 @@ def _moved(curves: Array, source: Free, target: Free, shifts: Array) -> Array | 
 
 @dataclass(frozen=True, eq=False)
 class Population:
-    """Each earlier participant's posterior. Build one with ``fit``."""
+    """Each earlier participant's posterior. Build one with ``fit``.
+
+    The written priors keep the weight of two people, and never less than a tenth, so that someone
+    unlike the others is still found.
+    """
 
     space: Space
     _people: tuple[TuningPosterior, ...] = ()

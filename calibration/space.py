@@ -166,8 +166,8 @@ class Space:
     def narrow(self, name: str, low: float, high: float) -> "Space":
         """Give a factor another range (a wider one too), keeping its curve and its prior.
 
-        A default prior is dropped if it points well outside the range, where it would hold the
-        search at one end.
+        A default prior is dropped if it lies over half its sd outside the range, where it would
+        hold the search at one end.
         """
         factor = replace(self._ranged(name), low=float(low), high=float(high))
         usual = {f.name: f.prior for f in ssvep_space().factors if isinstance(f, Continuous)}
@@ -186,6 +186,7 @@ class Space:
         )
 
     def with_prior(self, name: str, prior: Normal | None) -> "Space":
+        """Give the factor ``name`` another prior, or with None remove it."""
         return self.with_factor(replace(self._ranged(name), prior=prior))
 
     def covering(self, points: Iterable[Mapping[str, Any]]) -> "Space":

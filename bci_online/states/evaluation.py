@@ -107,6 +107,8 @@ def evaluate(
 ) -> dict[Kind, Scores]:
     """Test on each fold's groups in turn. Every window is scored, also the rejected ones.
 
+    Inside ``joblib.parallel_config(backend="dask")`` the folds run on a cluster.
+
     Args:
         examples: Labelled recordings, with each group's in the order of time.
         folds: The groups that each fold leaves out, as from ``group_folds``.

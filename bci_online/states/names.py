@@ -4,7 +4,8 @@ from enum import StrEnum
 
 
 class Feature(StrEnum):
-    """Zheng and Lu's five features."""
+    """Zheng and Lu's five features. On their 62 channels DE and PSD have 310 values, DASM and RASM
+    135, and DCAU 115."""
 
     DE = "de"
     PSD = "psd"

@@ -1,4 +1,4 @@
-"""Print the tables and draw the figures of docs/optimiser.md.
+"""Print the optimiser's tables in docs/benchmarks.md, and draw its figures.
 
 Every run is cached, so the command can be interrupted. The peers need the `benchmark` extra.
 """

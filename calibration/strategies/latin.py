@@ -10,7 +10,8 @@ _TRADES = 40  # tries to make a forbidden row allowed
 
 
 class Latin(FixedDesign):
-    """One row in each slice of every range. It recommends the best block."""
+    """One row in each slice of every range. The second stage is a smaller hypercube within the
+    best three blocks' levels. It recommends the best block."""
 
     def first_stage(self, blocks: int, rng: Rng) -> Array:
         return self._repaired(self._hypercube(blocks, rng), rng)

@@ -2,9 +2,14 @@
 
     k(x, x') = σ₀² ∏ₐ exp(−(Φₐ(xₐ) − Φₐ(x'ₐ))² / 2l²)
 
-Φₐ is the CDF of factor a's prior, and each level of a choice has a space of its own. The paper has
-no noise term; without one l collapses on noisy scores, so one is fitted along with l and σ₀. Nor
-does it say how its five random blocks are drawn; here they are uniform on the warped space.
+Φₐ is the CDF of factor a's prior, and each level of a choice has a space of its own. Where the
+paper is silent, or noisy scores force a choice:
+
+- A noise variance is fitted along with l and σ₀, since l otherwise collapses.
+- Improvement is measured from the best posterior mean at a tried point, plus ``MARGIN``.
+- Each CDF is renormalised to its range, and the five random blocks are uniform on the warped space.
+- Frequency starts at 5 Hz and size at 0.5°, not at 0.
+- A target score is judged on the posterior, not on one observed score.
 """
 
 from functools import lru_cache
