@@ -35,9 +35,14 @@ class Normal:
 class Continuous:
     """A factor with a range.
 
-    ``curve`` says what shape of response to expect. "general" assumes nothing and "rising" mostly
-    climbs to ``high``. The others are in real units (Hz, grey level 0-255, degrees), so they stay
-    right on any range.
+    Args:
+        name: Its key in a point.
+        low: The start of its range, in its own unit.
+        high: The end of its range.
+        prior: Where its best value is thought to lie.
+        curve: The shape of response to expect. "general" assumes nothing and "rising" mostly climbs
+            to ``high``. The others are in real units (Hz, grey level 0-255, degrees), so they stay
+            right on any range.
     """
 
     name: str
@@ -75,8 +80,11 @@ class Continuous:
 class Choice:
     """A factor with named levels.
 
-    ``effect`` is the expected spread of the response between levels, as a share of it. The search
-    starts at the ``preferred`` level, or else the first.
+    Args:
+        name: Its key in a point.
+        levels: Its values; at most 64.
+        effect: The expected spread of the response between levels, as a share of the response.
+        preferred: The level at which the search starts. By default it is the first.
     """
 
     name: str
@@ -158,8 +166,8 @@ class Space:
     def narrow(self, name: str, low: float, high: float) -> "Space":
         """Give a factor another range (a wider one too), keeping its curve and its prior.
 
-        A default prior is dropped if it points well outside the range, where it would hold the
-        search at one end.
+        A default prior is dropped if it lies over half its sd outside the range, where it would
+        hold the search at one end.
         """
         factor = replace(self._ranged(name), low=float(low), high=float(high))
         usual = {f.name: f.prior for f in ssvep_space().factors if isinstance(f, Continuous)}
@@ -178,6 +186,7 @@ class Space:
         )
 
     def with_prior(self, name: str, prior: Normal | None) -> "Space":
+        """Give the factor ``name`` another prior, or with None remove it."""
         return self.with_factor(replace(self._ranged(name), prior=prior))
 
     def covering(self, points: Iterable[Mapping[str, Any]]) -> "Space":
