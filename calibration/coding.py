@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import log_ndtr
 
 from calibration.numerics import Array, Rng
-from calibration.space import FREQUENCY, Choice, Continuous, Factor, Fixed, Point, Space
+from calibration.space import FREQUENCY, Choice, Continuous, Dimension, Fixed, Point, Space
 
 KNOTS = np.linspace(0, 1, 65)  # where a continuous factor's curves are tabulated
 _MOST_OFFSETS = 6  # a larger set of targets is stood in for by this many
@@ -58,11 +58,11 @@ def _first_guess(factor: Continuous | Choice) -> float:
     return (factor.prior.mean - factor.low) / (factor.high - factor.low)
 
 
-def _levels(factor: Factor) -> tuple[object, ...]:
+def _levels(factor: Dimension) -> tuple[object, ...]:
     return (factor.value,) if isinstance(factor, Fixed) else getattr(factor, "levels", ())
 
 
-def _limits(factor: Continuous | Choice, inner: Factor) -> tuple[float, ...]:
+def _limits(factor: Continuous | Choice, inner: Dimension) -> tuple[float, ...]:
     """The whole range, the last row value, and the range and step of proposals."""
     if isinstance(factor, Choice):
         last = len(factor.levels) - 1

@@ -127,14 +127,14 @@ class Fixed:
         return self.value
 
 
-Factor = Continuous | Choice | Fixed
+Dimension = Continuous | Choice | Fixed
 
 
 @dataclass(frozen=True)
 class Space:
     """Every interface that a study may try. Each method returns a changed copy."""
 
-    factors: tuple[Factor, ...]
+    factors: tuple[Dimension, ...]
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "factors", tuple(self.factors))
@@ -154,12 +154,12 @@ class Space:
     def __contains__(self, name: str) -> bool:
         return name in self.names
 
-    def __getitem__(self, name: str) -> Factor:
+    def __getitem__(self, name: str) -> Dimension:
         if name not in self:
             raise CalibrationError(f"There is no factor {name!r}; use {', '.join(self.names)}.")
         return self.factors[self.names.index(name)]
 
-    def with_factor(self, factor: Factor) -> "Space":
+    def with_factor(self, factor: Dimension) -> "Space":
         """Replace the factor of the same name, or add this one."""
         return Space(tuple(({f.name: f for f in self.factors} | {factor.name: factor}).values()))
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from calibration.comfort import check_rating
 from calibration.errors import CalibrationError
-from calibration.space import DEPTH, Choice, Continuous, Factor, Fixed, Point, Space
+from calibration.space import DEPTH, Choice, Continuous, Dimension, Fixed, Point, Space
 from calibration.values import Observation
 
 Row = tuple[int, Sequence[str]]  # a line number and its cells
@@ -142,7 +142,7 @@ class ResultsTable:
             check_rating("comfort", comfort)
         return Result(Observation(point, score, error), comfort, known.get("participant", ""))
 
-    def _level(self, factor: Factor, text: str) -> object:
+    def _level(self, factor: Dimension, text: str) -> object:
         if not text:
             raise CalibrationError(f"{factor.name} is empty. Fill it in, or remove the row.")
         if isinstance(factor, Choice):

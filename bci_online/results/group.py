@@ -15,7 +15,7 @@ from bci_online.results.outcome import Outcome
 from bci_online.results.progress import Progress, has_short_blocks
 from bci_online.session.config.study import Study
 from bci_online.session.log.folder import Session
-from bci_online.session.protocol.search import allowed, offsets_hz
+from bci_online.session.protocol.search import allowed, score_options
 from calibration import CalibrationError, Continuous, Estimate, Point, Population
 from calibration.population import FEWEST_BLOCKS
 from calibration.values import TAIL
@@ -124,7 +124,7 @@ class Cohort:
         rigs = {(s.study.stimulus_limits, s.study.targets, s.parts[0].display): s for s in sessions}
         constraints = [allowed(s.study, s.parts[0].display) for s in rigs.values()]
         histories = [session.course.observations for session in sessions]
-        population = Population.fit(space, histories, offsets_hz=offsets_hz(self.study))
+        population = Population.fit(space, histories, **score_options(self.study))
         try:
             best, start = population.best(constraints), self.members[0].outcome.start
             return Shared(best, population.shares(best), population.shares(start or best))

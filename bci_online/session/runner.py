@@ -99,11 +99,12 @@ def run(
 
     A lab's own code is imported from ``code_folder``.
     """
-    session, observer = load_session(folder).with_code(code_folder), operator.observer
+    stored, observer = load_session(folder), operator.observer
+    session = stored.with_code(code_folder)
     study, course, finished = session.study, Course(session.events), session.finished
     if session.parts:
         _check_unchanged(session.parts[0], equipment)
-    observer.begin(study)
+    observer.begin(stored.study)  # which another process can take, since it holds no code
     for event in session.events:
         observer.event(event)
 

@@ -3,10 +3,11 @@
 from pathlib import Path
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from bci_online.results.truth import Truth
 from bci_online.views.picture import picture_of
-from bci_online.views.report.figures import draw_interface, sheet
+from bci_online.views.report.figures import draw_interface
 from bci_online.views.report.plates import paper_style
 from benchmarks.search.people import person
 from benchmarks.search.runs import each, session, simulated
@@ -21,7 +22,7 @@ def picture(people: int, images: Path) -> None:
     with simulated(someone, seed) as done, paper_style():
         course, study, display = done.course, done.study, done.parts[0].display
         truth, blocks = Truth(someone.surface, study, display), course.phase("search")
-        figure = sheet(10, 2.9)
+        figure = Figure((10, 2.9), layout="constrained")
         scores, share, screen = figure.subplots(1, 3, width_ratios=[1, 1, 1.15])
         at = [study.pace.duration_s(count) / 60 for count in range(len(blocks) + 1)]
         scores.plot(at[1:], [block.score for block in blocks], "o", color=GREY, ms=3, label="Trial")

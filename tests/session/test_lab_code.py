@@ -124,6 +124,19 @@ def test_a_wrong_name_is_refused_before_anything_starts(tmp_path, changes, messa
         StudyFile.load(write_study(tmp_path, **changes))
 
 
+def test_a_score_in_decibels_is_searched_as_well(tmp_path):
+    (tmp_path / "db.py").write_text(
+        "import math\n"
+        "def score(trial):\n"
+        "    return -60 - 10 * math.log10(1 + (trial.interface['size_deg'] - 3) ** 2)\n"
+    )
+    study = single_trials(0.6) | {"factors": STRONG | {"size_deg": {"range": [1, 9]}}}
+    study["search"]["objective"] = "db:score"
+    result = bci_online.rehearse(write_study(tmp_path, **study), tmp_path / "P", Person())
+    assert result["recommended"]["size_deg"] == pytest.approx(3, abs=0.7)
+    assert result["estimate"]["mean"] == pytest.approx(-60, abs=2)
+
+
 def test_two_studies_may_each_have_a_module_of_the_same_name(tmp_path):
     for value in (1, 2):
         study = write_study(tmp_path / f"{value}", search={"objective": "my_lab:score"})

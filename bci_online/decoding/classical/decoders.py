@@ -118,7 +118,7 @@ class _TemplateDecoder(Decoder):
         if not 0 <= round(start_s * rate_hz) - first <= length - round(window_s * rate_hz):
             raise UntrainableError(
                 f"{cls.name} was trained on {first / rate_hz:.2f} to "
-                f"{(first + length) / rate_hz:.2f} s after each marker. Choose a window within that."
+                f"{(first + length) / rate_hz:.2f} s after each marker. Keep the window in that."
             )
 
     @classmethod

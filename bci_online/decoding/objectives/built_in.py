@@ -95,6 +95,7 @@ def objective_named(name: str, folder: Path | None) -> Objective:
         name,
         f"the mean over its trials of the lab's own function {name}",
         partial(_own, name, folder),
+        zero_based=False,
     )
 
 

@@ -97,6 +97,7 @@ class Objective:
             Without it, the optimiser takes each trial at its own frequency.
         needs_baseline: Whether trials need a still baseline.
         needs_decisions: Whether trials need their ``short_accuracy``.
+        zero_based: Whether the score is zero without a response. If not, any offset will do.
     """
 
     title: str
@@ -105,6 +106,7 @@ class Objective:
     together: Callable[[Trials], float] | None = None
     needs_baseline: bool = False
     needs_decisions: bool = False
+    zero_based: bool = True
 
     def __call__(self, trial: CuedTrial) -> float:
         return self.of([trial])

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from bci_online.errors import UserError
 from bci_online.session.config.study import Study
@@ -168,7 +168,7 @@ class Search:
                 two_stage=table.two_stage,
                 comfort_floor=table.comfort_floor,
                 population=self._population,
-                offsets_hz=offsets_hz(study),
+                **score_options(study),
             )
             for seen in blocks:
                 optimizer.tell(seen.point, seen.score, seen.standard_error, trials=seen.trials)
@@ -186,9 +186,11 @@ class Search:
         from calibration import Population
 
         study, earlier = self._study, self._opened.earlier
-        return Population.fit(study.factors.space, earlier, offsets_hz=offsets_hz(study)) or None
+        return Population.fit(study.factors.space, earlier, **score_options(study)) or None
 
 
-def offsets_hz(study: Study) -> tuple[float, ...]:
-    """The targets' offsets for the optimiser. A pooled score is of all the targets already."""
-    return () if study.objective.pooled else study.offsets_hz
+def score_options(study: Study) -> dict[str, Any]:
+    """What the optimiser must know of the scores. A pooled one is of all the targets already."""
+    objective = study.objective
+    offsets_hz = () if objective.pooled else study.offsets_hz
+    return {"offsets_hz": offsets_hz, "zero_based": objective.zero_based}

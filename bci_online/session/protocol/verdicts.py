@@ -31,6 +31,10 @@ def confirmation(study: Study, course: Course, proposal: Proposal) -> Judged:
     scored = [block for block in course.phase("confirmation") if block.score is not None]
     arms = [[block for block in scored if block.arm == arm] for arm in ("start", "recommended")]
     best = abs(proposal.estimate.mean) if proposal.estimate else 0.0
+    if not study.objective.zero_based and (
+        scores := [s.score for s in course.observations if s.score]
+    ):
+        best = abs(proposal.estimate.mean - min(scores)) if proposal.estimate else 0.0
     needed = -GENTLE_SHARE * best * (study.search.choose == "gentlest")
     gain = accuracy_gain = None
     differ = proposal.interface != proposal.start

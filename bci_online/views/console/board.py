@@ -145,7 +145,7 @@ class Board:
         if interface and interface not in course.vetoes:
             if coming and coming.interface == interface:
                 veto = "next"
-            elif self._study.scene(interface) == self._scene:
+            elif self._scene and self._is_shown(self._study.scene(interface), self._scene):
                 veto = "current"
         spent = {"veto": veto is None, "repeat": block in course.discarded}
         return {
@@ -158,6 +158,11 @@ class Board:
             "rating": None if block is None else course.comfort.get(block),
             "veto": veto,
         }
+
+    @staticmethod
+    def _is_shown(scene: Scene, shown: Scene) -> bool:
+        """A lab's own factors are not drawn here, so then their values stand for the scene."""
+        return scene.own_factors == shown.own_factors if scene.own_factors else scene == shown
 
     def _show(self, scene: Scene, block: int) -> None:
         if scene != self._scene:
