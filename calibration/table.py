@@ -3,16 +3,16 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from calibration.comfort import check_rating
 from calibration.errors import CalibrationError
-from calibration.space import DEPTH, Choice, Continuous, Factor, Fixed, Point, Space
+from calibration.space import Choice, Continuous, Factor, Fixed, Point, Space
 from calibration.values import Observation
 
-Row = tuple[int, Sequence[str]]  # a line number and its cells
-_SPELLINGS = {
+Cells = Mapping[str, str]  # one row, by column name
+SPELLINGS = {
     "frequency_hz": "(frequency|freq)(hz)?",
     "colour": "colou?r(0255)?",
     "size_deg": "size(deg|degrees)?",
@@ -38,109 +38,68 @@ class Result:
     participant: str
 
 
-def _squeezed(text: str) -> str:
-    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
-
-
 def column_name(heading: str, names: Iterable[str]) -> str | None:
     """Which of ``names`` a heading means, whatever its case, spaces and brackets."""
     squeezed = _squeezed(heading)
     exact = [name for name in names if squeezed == _squeezed(name)]
-    spelt = [name for name in names if re.fullmatch(_SPELLINGS.get(name, "(?!)"), squeezed)]
+    spelt = [name for name in names if re.fullmatch(SPELLINGS.get(name, "(?!)"), squeezed)]
     return next(iter(exact + spelt), None)
 
 
-class ResultsTable:
-    """Finds the header among ``rows`` and reads what is below it.
+def results(
+    rows: Sequence[tuple[int, Cells]],
+    space: Space,
+    held: Point,
+    number: Callable[[str], float | None],
+) -> list[Result]:
+    """The rows as results, in the order of a ``block`` column if there is one.
 
-    ``space`` holds the values that a row may have; a ``depth`` column adds that factor to it.
-    ``number`` turns a cell into a number, or None.
+    Args:
+        rows: Each row's line number and cells.
+        space: The values that a row may have.
+        held: The values of factors that have no column.
+        number: Turns a cell into a number, or None.
     """
+    if rows and all(_UNIT_CELL.fullmatch(_squeezed(cell)) for cell in rows[0][1].values()):
+        rows = rows[1:]  # a row of units under the header
+    texts = [cell for _, cells in rows for cell in cells.values()]
+    mixed = all(any(re.fullmatch(rf"-?\d*[{mark}]\d+", text) for text in texts) for mark in ".,")
+    parser, found = _Parser(number, mixed), []
+    for line, cells in rows:
+        try:
+            if any(cells.get(name) for name in (*space.names, "score")):
+                found.append((number(cells.get("block", "")), parser.result(cells, space, held)))
+        except CalibrationError as error:
+            raise CalibrationError(f"Line {line}: {error}") from None
+    keys = {(row.participant, at) for at, row in found if at is not None and not math.isnan(at)}
+    if len(keys) == len(found):
+        found.sort(key=lambda pair: pair[0] or 0)
+    return [result for _, result in found]
 
-    def __init__(
-        self, rows: Sequence[Row], space: Space, number: Callable[[str], float | None]
-    ) -> None:
-        names = {*space.names, *_SPELLINGS, DEPTH.name}
-        headers = [[column_name(cell, sorted(names)) for cell in cells] for _, cells in rows[:60]]
-        if not any(any(header) for header in headers):
-            raise CalibrationError(
-                f"It has no header. Start it with: {', '.join(space.names)}, score"
-            )
-        top = max(range(len(headers)), key=lambda index: len(set(headers[index]) - {None}))
-        (line, self._headings), self._header = rows[top], headers[top]
-        self._rows = [row for row in rows[top + 1 :] if row[1] != self._headings]
-        self._rows = [row for row in self._rows if not re.match(r"\s*#( |$)", row[1][0])]
-        if self._rows and all(_UNIT_CELL.fullmatch(_squeezed(c)) for c in self._rows[0][1]):
-            del self._rows[0]  # a row of units under the header
-        self._number = number
-        adds_depth = DEPTH.name in self._header and DEPTH.name not in space
-        self.space = space.with_factor(DEPTH) if adds_depth else space
-        self.ignored = [
-            heading.strip()
-            for heading, name in zip(self._headings, self._header, strict=True)
-            if heading.strip() and name is None
-        ]
-        if twice := [name for name in self._header if name and self._header.count(name) > 1]:
-            raise CalibrationError(f"Line {line} has two columns for {twice[0]}. Remove one.")
-        numbers = [cell for _, cells in self._rows for cell in self._known(cells).values()]
-        self._marks = {m for m in ".," if any(re.fullmatch(rf"-?\d*[{m}]\d+", c) for c in numbers)}
 
-    def __contains__(self, name: str) -> bool:
-        return name in self._header
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", text).casefold())
 
-    def results(self, usual: Point) -> list[Result]:
-        """The rows, in the order of a ``block`` column if there is one.
 
-        ``usual`` gives the values of factors that need no column.
-        """
-        if absent := [n for n in (*self.space.names, "score") if n not in self and n not in usual]:
-            remedy = "" if absent == ["score"] else f", or hold it with --factor {absent[0]}=VALUE"
-            found = ", ".join(filter(None, map(str.strip, self._headings)))
-            raise CalibrationError(
-                f"It has no column for {', '.join(absent)} (found: {found}). Add one{remedy}."
-            )
-        results = []
-        for line, cells in self._rows:
-            try:
-                if any(map(str.strip, cells[len(self._header) :])):
-                    raise CalibrationError(
-                        "it has more cells than the header. If the table has decimal commas, "
-                        "separate its cells with semicolons."
-                    )
-                known = self._known(cells)
-                read = [
-                    text for name, text in known.items() if name in (*self.space.names, "score")
-                ]
-                if any(read):
-                    results.append((self._number_or_nan(known), self._result(known, usual)))
-            except CalibrationError as error:
-                raise CalibrationError(f"Line {line}: {error}") from None
-        keys = [(result.participant, block) for block, result in results]
-        if len(set(keys)) == len(keys) and not any(math.isnan(block) for _, block in keys):
-            results.sort(key=lambda pair: pair[0])
-        return [result for _, result in results]
+@dataclass(frozen=True)
+class _Parser:
+    number: Callable[[str], float | None]
+    mixed_marks: bool  # the table has decimal points and decimal commas
 
-    def _known(self, cells: Sequence[str]) -> dict[str, str]:
-        return {name: cell.strip() for name, cell in zip(self._header, cells, strict=False) if name}
-
-    def _number_or_nan(self, known: dict[str, str]) -> float:
-        block = self._number(known.get("block", ""))
-        return math.nan if block is None else block
-
-    def _result(self, known: dict[str, str], usual: Point) -> Result:
+    def result(self, cells: Cells, space: Space, held: Point) -> Result:
         point = {
-            f.name: self._level(f, known.get(f.name, "")) if f.name in self else usual[f.name]
-            for f in self.space.factors
+            f.name: self._level(f, cells[f.name]) if f.name in cells else held[f.name]
+            for f in space.factors
         }
         score, error, comfort = (
-            self._value(name, known.get(name, ""))
+            self._value(name, cells.get(name, ""))
             for name in ("score", "standard_error", "comfort")
         )
         if error is not None and error < 0:
             raise CalibrationError(f"the standard error is {error:g}; it cannot be negative.")
         if comfort is not None:
             check_rating("comfort", comfort)
-        return Result(Observation(point, score, error), comfort, known.get("participant", ""))
+        return Result(Observation(point, score, error), comfort, cells.get("participant", ""))
 
     def _level(self, factor: Factor, text: str) -> object:
         if not text:
@@ -166,10 +125,10 @@ class ResultsTable:
         if _NO_VALUE.fullmatch(text):
             return None
         bare = re.sub(rf"\s*({_UNITS.get(name, 'db')}|%)$", "", text, flags=re.IGNORECASE)
-        value = self._number(bare) if bare and "_" not in bare else None
+        value = self.number(bare) if bare and "_" not in bare else None
         if value is None:
             raise CalibrationError(f"{name} is {text!r}. Write a plain number, such as 7.5.")
-        if len(self._marks) > 1 and re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", bare):
+        if self.mixed_marks and re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", bare):
             raise CalibrationError(
                 f"{name} is {text!r} in a table with both points and commas in its numbers, so it "
                 "may mean thousands. Use one decimal mark and no thousands separator."

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 
@@ -72,19 +70,10 @@ def _names() -> dict[str, str]:
 
 
 @cache
-def _montage() -> dict[str, tuple[float, ...]]:
-    """MNE's table, read in place where possible because importing its montages takes a second."""
-    package = find_spec("mne")
-    folder = Path(package.origin if package and package.origin else "").parent
-    table = folder / "channels" / "data" / "montages" / f"{_MONTAGE}.tsv"
-    if not table.is_file():
-        from mne.channels import make_standard_montage
+def _montage() -> dict[str, FloatArray]:
+    from mne.channels import make_standard_montage
 
-        sites = make_standard_montage(_MONTAGE).get_positions()["ch_pos"]
-        return {name: tuple(position) for name, position in sites.items()}
-    rows = [line.split() for line in table.read_text(encoding="utf-8").splitlines()[1:]]
-    fiducials = ("LPA", "RPA", "NAS")
-    return {row[0]: tuple(map(float, row[1:4])) for row in rows if row and row[0] not in fiducials}
+    return dict(make_standard_montage(_MONTAGE).get_positions()["ch_pos"])
 
 
 def visual(labels: Sequence[str]) -> list[int]:

@@ -1,7 +1,8 @@
 """How well and how fast selections are made."""
 
 import math
-from statistics import NormalDist
+
+from scipy.stats import binomtest
 
 
 def itr_bits_per_min(accuracy: float, targets: int, seconds_per_selection: float) -> float:
@@ -21,7 +22,5 @@ def accuracy_interval(accuracy: float, trials: int, level: float = 0.95) -> tupl
     """Wilson's interval for an accuracy measured on independent trials."""
     if trials == 0:
         return 0.0, 1.0
-    pull = NormalDist().inv_cdf(0.5 + level / 2) ** 2 / trials
-    centre = (accuracy + pull / 2) / (1 + pull)
-    half = math.sqrt(pull * accuracy * (1 - accuracy) + pull**2 / 4) / (1 + pull)
-    return max(0.0, min(accuracy, centre - half)), min(1.0, max(accuracy, centre + half))
+    low, high = binomtest(round(accuracy * trials), trials).proportion_ci(level, "wilson")
+    return float(low), float(high)

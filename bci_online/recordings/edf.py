@@ -1,4 +1,4 @@
-"""What MNE passes over in an EDF or BDF file: its promised length, and when each record began.
+"""What MNE passes over in an EDF file: its units, its length and its records' times.
 
 The format is at https://www.edfplus.info/specs/edfplus.html.
 """
@@ -13,6 +13,8 @@ from bci_online.arrays import FloatArray
 
 SUFFIXES = (".edf", ".bdf")
 Event = tuple[float, float, str]  # onset and duration in seconds, and text
+_EDF_UNITS = dict.fromkeys(("uV", "µV", "\x83\xcaV"), ("uV", 1e-6)) | {"mV": ("mV", 1e-3)}
+_GDF_UNITS, _GDF_WITH_CODES = {4275: ("uV", 1e-6), 4274: ("mV", 1e-3)}, 1.9
 _ANNOTATIONS = re.compile(rb"([+-]\d+\.?\d*)(?:\x15(\d+\.?\d*))?\x14([^\0]*)")
 
 
@@ -40,7 +42,7 @@ def timeline(path: Path) -> Timeline:
         fields = file.read(256 * count)
         lengths = [_number(fields[216 * count + 8 * i :][:8]) for i in range(count)]
         edges = np.cumsum([0, *lengths]).astype(int) * (3 if path.suffix.lower() == ".bdf" else 2)
-        texts = [i for i in range(count) if fields[16 * i + 1 :].startswith(b"DF Annotations")]
+        texts = [i for i in range(count) if _is_annotations(fields, i)]
         for start in range(file.tell(), path.stat().st_size - edges[-1] + 1, edges[-1]):
             lists = []
             for channel in texts:
@@ -57,6 +59,31 @@ def timeline(path: Path) -> Timeline:
         pauses_s = np.round(np.array(starts_s) - zero_s - record_s * np.arange(len(starts_s)), 6)
     events = [(onset_s - zero_s, duration_s, text) for onset_s, duration_s, text in events]
     return Timeline(_number(head[236:244]) * record_s, record_s, pauses_s, events)
+
+
+def units(path: Path) -> list[tuple[str, float]]:
+    """Each signal's unit in an EDF, BDF or GDF file, and the gain that MNE gives its values.
+
+    MNE converts a few spellings to volts, and passes on unscaled what is in "UV" or "nV".
+    """
+    with path.open("rb") as file:
+        head = file.read(256)
+        gdf = head.startswith(b"GDF")
+        count = int.from_bytes(head[252:254], "little") if gdf else int(_number(head[252:256]))
+        fields = file.read(104 * count)
+    if gdf and float(head[4:8]) >= _GDF_WITH_CODES:
+        return [
+            _GDF_UNITS.get(code, ("", 1)) for code in np.frombuffer(fields[102 * count :], "<u2")
+        ]
+    texts = [fields[96 * count + 8 * i :][:8].strip().decode("latin-1") for i in range(count)]
+    if gdf:
+        return [("uV", 1e-6) if text.startswith("uV") else ("", 1) for text in texts]
+    signals = [text for i, text in enumerate(texts) if not _is_annotations(fields, i)]
+    return [_EDF_UNITS.get(text, (text, 1)) for text in signals]
+
+
+def _is_annotations(fields: bytes, signal: int) -> bool:
+    return fields[16 * signal + 1 :].startswith(b"DF Annotations")
 
 
 def _number(field: bytes) -> float:

@@ -5,20 +5,19 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
 from bci_online.recordings import table, timing
 from bci_online.recordings.recording import Contents, Recording
-from bci_online.recordings.triggers import code_text
+from bci_online.recordings.triggers import code_text, merged
 from bci_online.streams.channels import describe, is_trigger, microvolts_per_unit
 from bci_online.streams.signal import Chunk, Marker
 
-_BLOCK_ROWS = 4096
 _TIME = re.compile(r"(lsl)?time(stamps?)?(s|secs?|seconds|ms)?")
 _LABEL = re.compile(r"labels?|class|condition|target|annotations?", re.IGNORECASE)
 _BRAINFLOW_EEG = {15: 4, 24: 8, 32: 16}  # by column count: Ganglion, Cyton, Cyton with Daisy
@@ -49,24 +48,17 @@ class _Layout:
 
 def csv_contents(path: Path) -> Contents:
     """Check every row, and keep the times and markers."""
-    layout, notes = _without_text(path, _layout(path))
+    head = table.rows(path, 2 * table.HEAD_ROWS)
+    layout, notes = _without_text(head, _layout(path, head))
     labels, units = zip(*(_label_and_unit(layout.names[i]) for i in layout.channels), strict=True)
     if layout.format != "CSV":
         units = tuple(unit or "uV" for unit in units)
     info = describe(path.name, layout.rate_hz, labels, [], units)  # checks the limits at once
-    firsts, events, count = [], [], 0
-    previous = dict.fromkeys(layout.markers, "")
+    firsts, texts = [], []
     for block in _row_blocks(path, layout, notes):
-        firsts.append(
-            _numbers(path, layout, block, [layout.time or 0, *layout.channels])[:, 0].copy()
-        )
-        for column in layout.markers:
-            for index, (_, cells) in enumerate(block, count):
-                text = _marker_text(cells[column])
-                if text and text != previous[column]:
-                    events.append((index, text))
-                previous[column] = text
-        count += len(block)
+        firsts.append(_numbers(path, layout, block, [layout.time or 0, *layout.channels])[:, 0] * 1)
+        texts.append(block[layout.markers].map(_marker_text).to_numpy(object))
+    count = sum(map(len, firsts))
     if count < 2:
         raise UserError(f"{path} has {count} row(s) of samples. Use a longer recording.")
     times_s = _times(path, layout, np.concatenate(firsts))
@@ -76,10 +68,13 @@ def csv_contents(path: Path) -> Contents:
             f"The timestamps in {path} do not advance. A spreadsheet may have rounded them: "
             "use the file as it was recorded."
         )
+    cells = np.vstack([np.full(len(layout.markers), ""), *texts])
+    changes = np.argwhere((cells[1:] != cells[:-1]) & (cells[1:] != ""))
+    markers = [Marker(float(times_s[row]), cells[row + 1, column]) for row, column in changes]
     recording = Recording(
         path,
         replace(info, rate_hz=rate_hz),
-        tuple(sorted((Marker(float(times_s[i]), t) for i, t in events), key=lambda m: m.time_s)),
+        merged(markers, []),
         count,
         float(times_s.max()) + 1 / rate_hz,
         partial(_blocks, path, layout, times_s),
@@ -88,14 +83,12 @@ def csv_contents(path: Path) -> Contents:
     return Contents.of(layout.format, recording)
 
 
-def _layout(path: Path) -> _Layout:
-    head = list(islice(table.rows(path), table.HEAD_ROWS))
+def _layout(path: Path, head: list[table.Row]) -> _Layout:
     comments = " ".join(",".join(cells) for _, cells in head if cells[0].startswith("%"))
     stated = re.search(r"Sample Rate *= *(\d+\.?\d*)", comments, re.IGNORECASE)
     rate_hz = float(stated[1]) if stated else 0.0
-    for line, cells in head:
-        names = [cell.strip() for cell in cells]
-        if table.is_comment(names):
+    for line, names in head:
+        if table.is_comment(names[0]):
             continue
         keys = [re.sub("[^a-z0-9]", "", name.lower()) for name in names]
         time = next((i for i, key in enumerate(keys) if _TIME.fullmatch(key)), None)
@@ -118,15 +111,10 @@ def _layout(path: Path) -> _Layout:
     )
 
 
-def _without_text(path: Path, layout: _Layout) -> tuple[_Layout, list[str]]:
+def _without_text(head: list[table.Row], layout: _Layout) -> tuple[_Layout, list[str]]:
     """Leave out the columns that begin with no number at all, such as remarks, and say so."""
-    rows = (cells for line, cells in table.rows(path) if line >= layout.first_line)
-    numeric = {
-        column
-        for cells in islice(rows, table.HEAD_ROWS)
-        for column, cell in enumerate(cells)
-        if cell.strip() and table.number(cell) is not None
-    }
+    rows = [enumerate(cells) for line, cells in head if line >= layout.first_line]
+    numeric = {at for row in rows for at, cell in row if cell and table.number(cell) is not None}
     text = [column for column in layout.channels if column not in numeric]
     if len(text) in (0, len(layout.channels)):
         return layout, []
@@ -153,55 +141,41 @@ def _headless(line: int, cells: list[str], comments: str, rate_hz: float) -> _La
     return _Layout("OpenBCI", line, names, names.index(tail[0]) if tail else None, rate_hz)
 
 
-def _row_blocks(path: Path, layout: _Layout, notes: list[str]) -> Iterator[list[table.Row]]:
+def _row_blocks(path: Path, layout: _Layout, notes: list[str]) -> Iterator[pd.DataFrame]:
     """Rows of full width. Only the last may be short, where the recorder was stopped."""
-    width = max([layout.time or 0, *layout.channels]) + 1
-    full = len(layout.names)
-    block: list[table.Row] = []
-    short = None
-    for line, cells in table.rows(path):
-        if line < layout.first_line or table.is_comment(cells):
-            continue
-        if short or any(map(str.strip, cells[full:])):
-            line, cells = short or (line, cells)
+    full, short = len(layout.names), pd.Series()
+    for block, widths in table.blocks(path, layout.first_line):
+        if block[0].dtype.kind == "O":
+            block = block[~block[0].map(str).map(table.is_comment)]
+        widths = widths[block.index]
+        cut = widths <= max([layout.time or 0, *layout.channels])
+        wrong = block.iloc[:, full:].notna().any(axis=1) | (cut & cut.index.isin(cut.index[:-1]))
+        for line, width in [*short.items(), *widths[wrong].items()]:
             raise UserError(
-                f"Line {line} of {path} has {len(cells)} values where {full} are expected. "
+                f"Line {line} of {path} has {width} values where {full} are expected. "
                 "Repair or delete that line."
             )
-        if len(cells) < width:
-            short = line, cells
-            continue
-        block.append((line, cells + [""] * (full - len(cells))))
-        if len(block) == _BLOCK_ROWS:
-            yield block
-            block = []
-    if short:
-        notes.append(f"The file is truncated: part of its last row, line {short[0]}, is missing.")
-    if block:
-        yield block
+        short = widths[cut]
+        yield block[~cut].reindex(columns=range(full))
+    for line in short.index:
+        notes.append(f"The file is truncated: part of its last row, line {line}, is missing.")
 
 
-def _numbers(path: Path, layout: _Layout, block: list[table.Row], columns: list[int]) -> FloatArray:
-    picked = list(chain.from_iterable([cells[i] for i in columns] for _, cells in block))
-    try:
-        values = np.array(picked, dtype=float)
-    except ValueError:
-        numbers = [table.number(cell) for cell in picked]
+def _numbers(path: Path, layout: _Layout, block: pd.DataFrame, columns: list[int]) -> FloatArray:
+    for column in (column for column in columns if block[column].dtype.kind == "O"):
+        numbers = [table.number(str(cell)) for cell in block[column]]
         if None in numbers:
-            row, column = divmod(at := numbers.index(None), len(columns))
+            line = block.index[numbers.index(None)]
             raise UserError(
-                f'Line {block[row][0]} of {path} has "{picked[at][:40]}" under '
-                f"{layout.names[columns[column]]}, which is not a plain number. "
-                "Repair or delete that line."
-            ) from None
-        values = np.array(numbers)
-    return values.reshape(len(block), len(columns))
+                f'Line {line} of {path} has "{block[column][line][:40]}" under '
+                f"{layout.names[column]}, which is not a plain number. Repair or delete that line."
+            )
+        block[column] = numbers
+    return block[columns].to_numpy(float)
 
 
-def _marker_text(cell: str) -> str:
-    text = cell.strip(" []'")
-    if text in ("0", "0.0", ""):
-        return ""
+def _marker_text(cell: object) -> str:
+    text = str(cell).strip(" []'")
     if (code := table.number(text)) is None:
         return text
     return code_text(code) if code and math.isfinite(code) else ""
@@ -232,7 +206,7 @@ def _times(path: Path, layout: _Layout, first: FloatArray) -> FloatArray:
 def _blocks(path: Path, layout: _Layout, times_s: FloatArray) -> Iterator[Chunk]:
     start = 0
     for block in _row_blocks(path, layout, []):
-        if block := block[: len(times_s) - start]:
+        if len(block := block[: len(times_s) - start]):
             samples = _numbers(path, layout, block, layout.channels)
             yield Chunk(samples, times_s[start : start + len(block)].copy())
             start += len(block)

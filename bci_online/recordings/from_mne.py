@@ -1,6 +1,5 @@
 """Whatever MNE reads, and BIDS, as a recording. Samples stay on disk until they are fed."""
 
-import gzip
 import re
 import shutil
 import statistics
@@ -25,6 +24,7 @@ from bci_online.streams.channels import describe, is_trigger, microvolts_per_uni
 from bci_online.streams.signal import Chunk, Marker, SignalInfo
 
 _JOINS = ("New Segment/", "boundary", "EDGE boundary")  # BrainVision's, EEGLAB's and MNE's
+_UNITS = {1: "V", 1e-3: "mV", 1e-6: "uV", 1e-9: "nV"}
 _BLOCK_VALUES = 2_000_000
 _BIOSEMI_CODE_MASK = 0xFFFF  # the bits above are the amplifier's status
 
@@ -32,8 +32,6 @@ _BIOSEMI_CODE_MASK = 0xFFFF  # the bits above are the amplifier's status
 def mne_contents(path: Path) -> Contents:
     """Open the file, and find its markers and how much of it is whole."""
     raw, file_format, notes = _open(path)
-    if path.suffix == ".gz":
-        _unpack(path, raw)
     rate_hz = float(raw.info["sfreq"])
     info, factors = _info(path, raw)
     count = _readable(raw)
@@ -92,6 +90,9 @@ def _open(path: Path) -> tuple[mne.io.BaseRaw, str, list[str]]:
                 raw = mne_bids.read_raw_bids(bids_path, options)
             else:
                 raw = mne.io.read_raw(path, **options)
+            if path.suffix == ".gz":  # or MNE would unpack it from the start for every block
+                weakref.finalize(raw, shutil.rmtree, scratch := tempfile.mkdtemp(), True)
+                raw.load_data(memmap=Path(scratch, "samples"))
         except Exception as error:  # MNE's readers raise all kinds on a damaged file
             reason = str(error).strip().split("\n")[0][:200] or type(error).__name__
             raise UserError(
@@ -105,41 +106,22 @@ def _open(path: Path) -> tuple[mne.io.BaseRaw, str, list[str]]:
     return raw, "BIDS" if in_bids else type(raw).__name__.removeprefix("Raw") or "FIF", notes
 
 
-def _unpack(path: Path, raw: mne.io.BaseRaw) -> None:
-    """Point MNE at nameless unpacked copies, or it would unpack from the start for every block."""
-    for part in raw._raw_extras:
-        try:
-            unpacked = tempfile.TemporaryFile()  # noqa: SIM115
-            weakref.finalize(raw, unpacked.close)
-            with gzip.open(part["filename"]) as packed:
-                shutil.copyfileobj(packed, unpacked)
-        except (OSError, EOFError) as error:
-            raise UserError(f"{path} cannot be unpacked into TMPDIR ({error}).") from None
-        part["filename"] = unpacked
-
-
 def _info(path: Path, raw: mne.io.BaseRaw) -> tuple[SignalInfo, FloatArray]:
-    """The channels, and the factors that take MNE's values back to the file's own unit.
-
-    MNE converts to volts, but passes on unscaled what an EDF or GDF file has in a unit that it
-    does not know, such as "UV" or "nV".
-    """
+    """The channels, and the factors that take MNE's values back to the file's own unit."""
     suffix, names = path.suffix.lower(), raw.ch_names
-    stated = getattr(raw, "_orig_units", None) or {}
     if suffix in (*edf.SUFFIXES, ".gdf"):
-        gains = np.asarray(raw._raw_extras[0]["units"])[raw._read_picks[0]]
-        known = [{1e-6: "uV", 1e-3: "mV"}.get(gain) for gain in gains]
-        units = [unit or stated.get(name, "") for unit, name in zip(known, names, strict=True)]
-        units = ["no voltage" if unit == "n/a" else unit for unit in units]
+        units, gains = zip(*edf.units(path), strict=True)
     else:
-        stated = stated if suffix == ".vhdr" else {}
-        units = [stated.get(name, "uV" if suffix == ".set" else "V") for name in names]
-        gains = np.array([(microvolts_per_unit(unit) or 1e6) / 1e6 for unit in units])
+        ranges = [channel["range"] for channel in raw.info["chs"]]  # BrainVision's unit, in volts
+        gains = tuple(
+            ranges if suffix == ".vhdr" else [1e-6 if suffix == ".set" else 1] * len(names)
+        )
+        units = tuple(_UNITS[gain] for gain in gains)
     info = describe(path.name, raw.info["sfreq"], names, raw.get_channel_types(), units)
     scales = [microvolts_per_unit(unit) for unit in units]
     usual = statistics.mode([scales[column] for column in info.eeg if scales[column]] or [None])
     to_usual = [scale / usual if scale and usual else 1.0 for scale in scales]
-    return replace(info, microvolts_per_unit=usual), to_usual / gains
+    return replace(info, microvolts_per_unit=usual), np.divide(to_usual, gains)
 
 
 def _timeline(path: Path, raw: mne.io.BaseRaw, file_format: str) -> edf.Timeline:

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from bci_online.errors import UserError
-from bci_online.recordings.from_csv import csv_contents
 from bci_online.recordings.from_xdf import xdf_contents
 from bci_online.recordings.recording import Contents, Recording
 
@@ -16,8 +15,9 @@ _SHOWN = 20
 def read(path: Path | str, *, stream: str | None = None) -> Recording:
     """A file's EEG and markers.
 
-    ``stream`` names the EEG stream in an XDF file that has several, or is part of a recording's
-    name in a BIDS folder.
+    Args:
+        path: A recording, or a folder that holds one.
+        stream: The EEG stream in an XDF file, or a part of a recording's name in a BIDS folder.
     """
     found = contents(path, stream=stream)
     if found.recording is None:
@@ -41,6 +41,8 @@ def contents(path: Path | str, *, stream: str | None = None) -> Contents:
     if name.endswith((".xdf", ".xdfz", ".xdf.gz")):
         return xdf_contents(path, stream)
     if name.endswith((".csv", ".tsv", ".txt")):
+        from bci_online.recordings.from_csv import csv_contents
+
         return csv_contents(path)
     if name.endswith((".eeg", ".vmrk")) and path.with_suffix(".vhdr").exists():
         path = path.with_suffix(".vhdr")

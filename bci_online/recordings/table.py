@@ -1,38 +1,98 @@
-"""Rows of a delimited text file, as people and spreadsheets save them."""
+"""The one reader of tables, as people, spreadsheets and recording programs save them."""
 
-import csv
+import io
 import re
-from collections.abc import Iterator
-from itertools import islice
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+
+import pandas as pd
 
 from bci_online.errors import UserError
 
-HEAD_ROWS = 60
-_LONGEST_LINE = 1_000_000
-Row = tuple[int, list[str]]
-_ERROR = re.compile(r"#[A-Z/0]+[!?]|#N/A")
+HEAD_ROWS = 60  # the header is sought among this many
+_BLOCK_CHARACTERS = _LONGEST_LINE = 1_000_000
+_MAX_BLOCK_CELLS = 20_000_000
+_NO_COMMENT = re.compile(r"#([A-Z/0]+[!?]|N/A|\d+)")
+Row = tuple[int, list[str]]  # a line number and its cells
 
 
-def rows(path: Path) -> Iterator[Row]:
-    """Each row that has content, with its line number. Cells keep their spaces."""
-    if not path.is_file():
-        raise UserError(f"There is no file {path}. Check the path.")
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            head = [line for line in islice(_lines(file), HEAD_ROWS) if line.strip()]
-            if any("\0" in line for line in head):
-                raise UnicodeError
-            file.seek(0)
-            reader = csv.reader(_lines(file), delimiter=_separator(head), skipinitialspace=True)
-            for cells in reader:
-                if any(map(str.strip, cells)):
-                    yield reader.line_num, cells
-    except UnicodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
-    except csv.Error as error:
-        raise UserError(f"{path} is not a readable table ({error}). Check its quotes.") from None
+@dataclass(frozen=True)
+class Records:
+    """The rows below a header, each as its line number and its cells by column name."""
+
+    source: str
+    columns: dict[str, str | None]  # each heading as written, and the name that it means
+    rows: list[tuple[int, dict[str, str]]]
+
+
+def blocks(
+    path: Path, first_line: int = 1, dtype: type | None = None
+) -> Iterator[tuple[pd.DataFrame, pd.Series]]:
+    """A text table in pieces: the rows that have content, by line number, and their widths."""
+    line, separator = 1, ""
+    for text in _texts(path):
+        lines = text.removesuffix("\n").split("\n")
+        separator = separator or _separator(lines)
+        widths = [row.count(separator) + 1 for row in lines]
+        skipped = max(0, first_line - line)
+        if len(lines) * max(widths) > _MAX_BLOCK_CELLS:
+            raise UserError(f"{path} has a line of {max(widths)} cells, so it is no table.")
+        try:
+            frame = pd.read_csv(
+                io.BytesIO(text.encode()),
+                sep=separator,
+                names=range(max(widths) + 1),
+                index_col=False,
+                dtype=dtype,
+                skiprows=skipped,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=[""],
+                low_memory=False,
+            )
+        except pd.errors.ParserError:
+            raise UserError(
+                f"{path} has a quotation mark that is never closed. Remove it."
+            ) from None
+        frame.index += line + skipped
+        line += len(lines)
+        whole = len(frame) == len(widths[skipped:])  # unless a quoted cell holds a line break
+        cells = pd.Series(widths[skipped:] if whole else max(widths), frame.index)
+        filled = frame.notna().any(axis=1)
+        yield frame[filled], cells[filled]
+
+
+def rows(path: Path, most: int) -> list[Row]:
+    """The first ``most`` rows of a text table that have content."""
+    found: list[Row] = []
+    for frame, widths in blocks(path, dtype=str):
+        found += [(line, cells[: widths[line]]) for line, cells in _rows(frame[:most])]
+        if len(found) >= most:
+            break
+    return found[:most]
+
+
+def records(path: Path, name_of: Callable[[str], str | None], key: str, most: int) -> Records:
+    """Read a small table or an ``.xlsx`` workbook that has named columns.
+
+    Args:
+        path: The file. Titles, comments, empty rows and repeats of the header are passed over.
+        name_of: Gives the name that a heading means, or None for a column that is not wanted.
+        key: The name of a column. In a workbook, the first sheet that has it is read.
+        most: The limit on rows.
+    """
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise UserError(f"{path} is in a format that cannot be read. Save it as CSV or .xlsx.")
+    workbook = path.suffix.lower() == ".xlsx" and path.is_file()
+    sheets = _sheets(path, 2 * most) if workbook else {str(path): rows(path, most + HEAD_ROWS)}
+    for source, found in sheets.items():
+        headers = [[name_of(cell) for cell in cells] for _, cells in found[:HEAD_ROWS]]
+        header = max(headers, key=lambda names: len(set(names) - {None}), default=[])
+        if key in header or (any(header) and len(sheets) == 1):
+            return _below(source, found[headers.index(header) :], header, most)
+    raise UserError(f"{path} has no header with a column called {key}. Add one.")
 
 
 def number(cell: str) -> float | None:
@@ -43,23 +103,63 @@ def number(cell: str) -> float | None:
         return None
 
 
-def is_comment(cells: list[str]) -> bool:
-    """Whether a row begins with % or #, other than in a spreadsheet's error such as #REF!."""
-    return cells[0].startswith(("%", "#")) and not _ERROR.fullmatch(cells[0].strip())
+def is_comment(cell: str) -> bool:
+    """Whether a first cell begins with % or #, and is not a number like #3 or an error."""
+    return cell.startswith(("%", "#")) and not _NO_COMMENT.fullmatch(cell.strip())
 
 
-def _lines(file: TextIO) -> Iterator[str]:
-    while line := file.readline(_LONGEST_LINE):
-        if len(line) == _LONGEST_LINE:
+def _below(source: str, found: list[Row], header: list[str | None], most: int) -> Records:
+    (line, headings), *body = found
+    if twice := [name for name in header if name and header.count(name) > 1]:
+        raise UserError(f"Line {line} of {source} has two columns for {twice[0]}. Remove one.")
+    if len(body) > most:
+        raise UserError(f"{source} has over {most} rows, which is the limit. Split it.")
+    named = []
+    for line, cells in body:
+        if is_comment(cells[0]) or str(cells).lower() == str(headings).lower():
+            continue
+        if any(cells[len(header) :]):
             raise UserError(
-                f"{file.name} has a line of over 1 MB, so it is no table. Check the path."
+                f"Line {line} of {source} has more cells than the header. If the table has decimal "
+                "commas or other commas in its cells, separate the cells with semicolons."
             )
-        yield line
+        cells += [""] * len(header)
+        named.append((line, {name: cells[at] for at, name in enumerate(header) if name}))
+    return Records(source, {h: name for h, name in zip(headings, header, strict=True) if h}, named)
+
+
+def _rows(frame: pd.DataFrame) -> list[Row]:
+    cells = ([cell.strip() for cell in row] for row in frame.fillna("").to_numpy().tolist())
+    return [(line, row) for line, row in zip(frame.index, cells, strict=True) if any(row)]
+
+
+def _sheets(path: Path, most: int) -> dict[str, list[Row]]:
+    try:
+        sheets = pd.read_excel(
+            path, None, header=None, dtype=str, nrows=most, na_filter=False, engine="openpyxl"
+        )
+    except Exception:  # openpyxl raises all kinds on a damaged file
+        raise UserError(f"{path} is not an Excel workbook. Save it again, or as CSV.") from None
+    return {f"{path} (sheet {n})": _rows(f.set_axis(f.index + 1)) for n, f in sheets.items()}
+
+
+def _texts(path: Path) -> Iterator[str]:
+    """The file's text in pieces of whole lines."""
+    if not path.is_file():
+        raise UserError(f"There is no file {path}. Check the path.")
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            while text := file.read(_BLOCK_CHARACTERS):
+                if len(rest := file.readline(_LONGEST_LINE)) == _LONGEST_LINE:
+                    raise UserError(f"{path} has a line of over 1 MB, so it is no table.")
+                if "\0" in text:
+                    raise UnicodeError
+                yield text + rest
+    except UnicodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
 
 
 def _separator(lines: list[str]) -> str:
     """The comma comes last, because it may be a decimal mark."""
-    for separator in "\t;|":
-        if 2 * sum(separator in line for line in lines) > len(lines):
-            return separator
-    return ","
+    lines = [line for line in lines[: 4 * HEAD_ROWS] if line.strip() and not is_comment(line)]
+    return next((s for s in "\t;|" if 2 * sum(s in line for line in lines) > len(lines)), ",")

@@ -36,14 +36,6 @@ class Header:
     xml: str
     stream: StreamHeader
 
-    @property
-    def name(self) -> str:
-        return self.stream.name
-
-    @property
-    def type(self) -> str:
-        return self.stream.type
-
 
 @dataclass(frozen=True, slots=True)
 class Samples:

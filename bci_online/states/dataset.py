@@ -46,34 +46,18 @@ class Row:
 
 def read_labels(path: Path) -> list[Row]:
     """The table's rows, checked. Labels or groups that differ only in case are the same."""
-    lines = table.rows(path)
-    for _, cells in lines:
-        keys = [cell.strip().lower().replace(" ", "_") for cell in cells]
-        if {"file", "label", "group"} <= set(keys):
-            break
-    else:
+    found = table.records(path, _column_name, "file", MAX_ROWS)
+    if absent := [name for name in _COLUMNS[:3] if name not in found.columns.values()]:
         raise UserError(
-            f"{path} has no header with the columns file, label and group. Add one; the group is "
-            "the person or session that a file belongs to."
+            f"{path} has no column called {absent[0]}. It needs file, label and group; the group "
+            "is the person or session that a file belongs to."
         )
-    if repeated := [key for key in _COLUMNS if keys.count(key) > 1]:
-        raise UserError(f"{path} has two columns called {repeated[0]}. Rename one.")
-    rows: list[Row] = []
     spellings: dict[tuple[str, str], str] = {}
-    for line, cells in lines:
-        found = {key: " ".join(cell.split()) for key, cell in zip(keys, cells, strict=False)}
-        if table.is_comment(cells) or all(found.get(k, "").lower() == k for k in _COLUMNS[:3]):
-            continue
-        if any(map(str.strip, cells[len(keys) :])):
-            raise UserError(f"Line {line} of {path} has more cells than the header. Quote commas.")
+    for _, cells in found.rows:
         for key in ("label", "group"):
-            text = found.get(key, "")
-            found[key] = spellings.setdefault((key, text.casefold().rstrip(".")), text)
-        if "file" in found:
-            found["file"] = cells[keys.index("file")].strip()
-        rows.append(_row(path, line, found))
-        if len(rows) > MAX_ROWS:
-            raise UserError(f"{path} has over {MAX_ROWS} rows, which is the limit. Split it.")
+            text = " ".join(cells[key].split())
+            cells[key] = spellings.setdefault((key, text.casefold().rstrip(".")), text)
+    rows = [_row(path, line, cells) for line, cells in found.rows]
     _check(path, rows)
     return rows
 
@@ -133,6 +117,11 @@ def _load(file: Path, unit: str | None, stream: str | None) -> tuple[Windows, li
     recording = read(file, stream=stream)
     notes = list(recording.notes)
     return all_windows(recording, unit, notes.append), notes
+
+
+def _column_name(heading: str) -> str | None:
+    name = heading.lower().replace(" ", "_")
+    return name if name in _COLUMNS else None
 
 
 def _row(path: Path, line: int, found: dict[str, str]) -> Row:
