@@ -101,7 +101,7 @@ def study_space(path: Path) -> tuple[Space, list[Constraint]]:
     from bci_online.tomlfile import load_toml
     from stimuli import Display
 
-    study = load_toml(path, Study)
+    study = load_toml(path, Study).with_code(path.parent)
     given = study.display
     if not (given.width_cm and given.height_cm and given.distance_cm and given.refresh_hz):
         raise UserError(
@@ -111,8 +111,7 @@ def study_space(path: Path) -> tuple[Space, list[Constraint]]:
     display = Display(given.width_cm, given.height_cm, given.distance_cm, given.refresh_hz)
 
     def within_limits(point: Point) -> bool:
-        scene = study.scene({name: point[name] for name in _BUILT_IN.names if name in point})
-        return study.stimulus_limits.objection(scene, display) is None
+        return study.stimulus_limits.objection(study.scene(point), display) is None
 
     return study.factors.space, [within_limits]
 

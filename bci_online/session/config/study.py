@@ -12,7 +12,7 @@ from bci_online.decoding.decoder import decoder_named
 from bci_online.decoding.objectives.built_in import objective_named
 from bci_online.decoding.objectives.objective import Objective
 from bci_online.session.config import sections
-from bci_online.session.config.factors import FactorsTable
+from bci_online.session.config.factors import BUILT_IN, FactorsTable
 from bci_online.session.config.keys import Table
 from bci_online.session.config.pace import Pace
 from stimuli import Arrangement, Interface, Limits, Scene
@@ -141,9 +141,7 @@ class Study(Table):
         self, interface: dict[str, Any], arrangement: Arrangement, labels: tuple[str, ...]
     ) -> Scene:
         """The same on other targets. A lab's own factors change it only ``with_code``."""
-        built_in = {
-            key: value for key, value in interface.items() if key not in self.factors.sources
-        }
+        built_in = {key: value for key, value in interface.items() if key in BUILT_IN}
         look = Interface(**{"depth": self.limits.max_depth, **built_in})
         return self.factors.drawn(Scene(look, arrangement, labels), interface)
 
