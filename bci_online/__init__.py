@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from bci_online.decoding.decoder import Decoder, PipelineDecoder
     from bci_online.decoding.objectives.objective import CuedTrial, Objective
     from bci_online.rehearsal import rehearse
+    from bci_online.results.session import load_session
     from bci_online.session.config.factors import Factor
-    from bci_online.session.log.folder import load_session
     from bci_online.simulation.person import Traits, VirtualPerson
     from bci_online.streams.selections import selections
 
@@ -25,7 +25,7 @@ _MODULES = {
     "PipelineDecoder": "decoding.decoder",
     "Traits": "simulation.person",
     "VirtualPerson": "simulation.person",
-    "load_session": "session.log.folder",
+    "load_session": "results.session",
     "rehearse": "rehearsal",
     "selections": "streams.selections",
 }

@@ -6,7 +6,7 @@ from typing import Any
 from bci_online.errors import UserError
 from bci_online.results.outcome import Outcome
 from bci_online.results.summary import summarise
-from bci_online.results.truth import Truth
+from bci_online.results.truth import MODELLED, Truth
 from bci_online.session.config.study_file import StudyFile
 from bci_online.session.demo import simulate_session
 from bci_online.session.log.folder import Session, load_session
@@ -26,6 +26,7 @@ def rehearse(
     *,
     seed: int = 0,
     spell: str | None = None,
+    after: Path | str | None = None,
 ) -> dict[str, Any]:
     """Run a study on a virtual clock, and return what ``demo --json`` prints.
 
@@ -36,6 +37,7 @@ def rehearse(
             ``eeg(times_s)``, which gives (samples, channels) in µV.
         seed: With the study's own seed, it fixes the session's random choices.
         spell: A text to copy on the speller afterwards, if a response was shown.
+        after: An earlier session's folder. This one is then the same person's next day.
 
     Raises:
         UserError: Where a session would end with a message.
@@ -48,7 +50,14 @@ def rehearse(
         keys_of(spell, list(file.study.use.speller_keys), speller=True)  # refuses before the search
     try:
         simulate_session(
-            file, folder, seed, Operator(), person=participant, name=folder.resolve().name, use=use
+            file,
+            folder,
+            seed,
+            Operator(),
+            person=participant,
+            name=folder.resolve().name,
+            use=use,
+            earlier=None if after is None else load_session(after),
         )
     except (CalibrationError, StimulusError) as error:
         raise UserError(str(error)) from error
@@ -60,9 +69,12 @@ def rehearse(
 
 def truth(session: Session, participant: AnyParticipant) -> dict[str, float | None]:
     """The recommended interface's share of the person's best, where their surface is known."""
-    recommended = Outcome.of(session.course).recommended
-    modelled = not session.study.factors.sources
+    recommended, study = (
+        Outcome.of(session.course).recommended,
+        session.study.arm(session.course.arm),
+    )
+    modelled = set(study.factors.used) <= MODELLED
     if not (recommended and isinstance(participant, VirtualPerson) and modelled):
         return {"true_fraction": None}
-    known = Truth(participant.surface, session.study, session.parts[0].display)
+    known = Truth(participant.surface, study, session.parts[0].display)
     return {"true_fraction": known.share(recommended)}

@@ -47,11 +47,14 @@ SHORT: dict[str, dict[str, Any]] = {
 }
 
 
-def write_study(folder: Path, *, short: bool = True, **changes: dict[str, Any]) -> Path:
+def write_study(folder: Path, *, short: bool = True, **changes: Any) -> Path:
     """A study for a virtual screen, as short as can be or the default. None removes a key."""
-    study: dict[str, dict[str, Any]] = {}
+    study: dict[str, Any] = {}
     for layer in (RIG, SHORT if short else {}, changes):
         for section, keys in layer.items():
+            if isinstance(keys, list):  # of arms or conditions
+                study[section] = keys
+                continue
             merged = study.get(section, {}) | keys
             study[section] = {key: value for key, value in merged.items() if value is not None}
     folder.mkdir(parents=True, exist_ok=True)

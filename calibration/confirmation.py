@@ -42,6 +42,27 @@ def confirmation_order(pairs: int, seed: int) -> list[Arm]:
     return order[: 2 * pairs]
 
 
+def mirrored_rounds(count: int, rounds: int, seed: int) -> list[int]:
+    """Each of ``count`` interfaces once a round, in a random order that the next round reverses.
+
+    A steady drift cancels over each two rounds.
+    """
+    rng, order = np.random.default_rng([seed % 2**64, count, rounds]), []
+    for _ in range(0, rounds, 2):
+        one = rng.permutation(count).tolist()
+        order += one + one[::-1]
+    return order[: count * rounds]
+
+
+def mean_score(scores: Sequence[float]) -> Estimate | None:
+    """The mean of independent scores with its 90% t interval; None for fewer than two."""
+    if len(scores) < 2:
+        return None
+    mean, error = float(np.mean(scores)), np.std(scores, ddof=1) / np.sqrt(len(scores))
+    margin = float(stdtrit(len(scores) - 1, 1 - TAIL) * error)
+    return Estimate(mean, mean - margin, mean + margin)
+
+
 def _usable(blocks: Blocks, arm: Arm) -> tuple[np.ndarray, float | None]:
     """An arm's scores, and the variance of one block by its standard errors."""
     kept = [(s, finite_or_none(e)) for s, e in blocks if finite_or_none(s) is not None]

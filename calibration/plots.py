@@ -132,6 +132,16 @@ def plot_progress(
     return figure
 
 
+def factor_curve(
+    optimizer: Optimizer, factor: Continuous | Choice, at: Point
+) -> dict[Any, Estimate]:
+    """The estimate at each value of ``factor``, with the others as in the point ``at``."""
+    values = list(factor.levels if isinstance(factor, Choice) else knot_values(factor).tolist())
+    return dict(
+        zip(values, optimizer.predict_many([at | {factor.name: v} for v in values]), strict=True)
+    )
+
+
 def plot_factors(
     optimizer: Optimizer,
     score_label: str = "Score",
@@ -153,10 +163,8 @@ def plot_factors(
         return _nothing("No block has a score yet." if factors else "Every factor is fixed.")
     best, (figure, axes) = recommended or optimizer.recommend(), panels(len(factors), across=across)
     for factor, panel in zip(factors, axes, strict=True):
-        values = list(factor.levels if isinstance(factor, Choice) else knot_values(factor))
-        mean, low, high = np.array(
-            optimizer.predict_many([best | {factor.name: v} for v in values])
-        ).T
+        curve = factor_curve(optimizer, factor, best)
+        values, (mean, low, high) = list(curve), np.array(list(curve.values())).T
         chosen = best[factor.name]
         if isinstance(factor, Choice):
             at, chosen = np.arange(len(values)), values.index(chosen)

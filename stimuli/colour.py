@@ -42,12 +42,15 @@ def linear_rgb(colour: float, palette: Sequence[Hue], max_red_share: float) -> N
     levels = srgb_to_linear([hue.colour for hue in hues])
     anchors = np.array([_at(_light(h), y) for h, y in zip(hues, levels, strict=True)])
     mixed = np.array([np.interp(luminance, levels, gun) for gun in anchors.T])
-    rgb = _at(mixed, luminance)
-    excess = rgb[0] - max_red_share * rgb.sum()
-    if excess > 0:
-        greys_excess = luminance * (1 - 3 * max_red_share)
-        rgb += (luminance - rgb) * excess / (excess - greys_excess)
-    return np.clip(rgb, 0, 1)
+    return within_red_share(_at(mixed, luminance), max_red_share)
+
+
+def within_red_share(rgb: NDArray[np.float64], max_red_share: float) -> NDArray[np.float64]:
+    """Linear (..., RGB) with grey of the same luminance mixed in, until it is within the limit."""
+    luminance = (rgb @ LUMINANCE)[..., None]
+    excess = np.maximum(rgb[..., :1] - max_red_share * rgb.sum(axis=-1, keepdims=True), 0)
+    greys_excess = luminance * (1 - 3 * max_red_share)
+    return np.clip(rgb + (luminance - rgb) * excess / (excess - greys_excess + 1e-300), 0, 1)
 
 
 def _light(hue: Hue) -> NDArray[np.float64]:

@@ -1,14 +1,16 @@
 """How bright each target is in each frame."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from stimuli.interface import Scene
 
-STILL = 0.5  # a still target has the flicker's mean luminance, so the onset brings no step
+STILL = 0.5  # the mean of a flicker, as a share of its peak at full depth
 _OVERTONES = np.arange(3, 200, 2)  # of a square wave; enough for 2 Hz on an 800 Hz screen
+_CYCLE = np.arange(512) / 512
 
 
 def luminance_frames(scene: Scene, refresh_hz: float, count: int) -> NDArray[np.float64]:
@@ -16,15 +18,46 @@ def luminance_frames(scene: Scene, refresh_hz: float, count: int) -> NDArray[np.
 
     Frame i has ½ + ½ depth · sin(2π f i / refresh + phase), or for a square wave the same with
     ``band_limited_square`` in place of the sine. Below half the refresh rate, neither puts any
-    light at a frequency under the target's own.
+    light at a frequency under the target's own. A pattern's light checks follow this at half the
+    frequency and half the phase, and its dark checks the opposite.
     """
-    cycles = np.outer(np.arange(count), scene.frequencies_hz) / refresh_hz
-    cycles += np.array(scene.phases_deg) / 360
+    scale = scene.light_per_response
+    light_hz = [scale * hz for hz in scene.frequencies_hz]
+    cycles = np.outer(np.arange(count), light_hz) / refresh_hz
+    cycles += scale * np.array(scene.phases_deg) / 360
     if scene.arrangement.waveform == "sine":
         wave = np.sin(2 * np.pi * cycles)
+    elif _is_pulsed(scene):
+        pulses = (_pulse(hz, refresh_hz, scene.interface.duty) for hz in light_hz)
+        wave = np.column_stack([pulse(own) for pulse, own in zip(pulses, cycles.T, strict=True)])
     else:
-        wave = band_limited_square(cycles, scene.frequencies_hz, refresh_hz)
+        wave = band_limited_square(cycles, light_hz, refresh_hz)
     return STILL * (1 + scene.interface.depth * wave)
+
+
+def still_shares(scene: Scene, refresh_hz: float) -> NDArray[np.float64]:
+    """Each target's share without flicker. It is the flicker's mean, so an onset has no step."""
+    if not _is_pulsed(scene):
+        return np.full(scene.arrangement.count, STILL)
+    pulses = (_pulse(hz, refresh_hz, scene.interface.duty) for hz in scene.frequencies_hz)
+    return STILL * (1 + scene.interface.depth * np.array([p(_CYCLE).mean() for p in pulses]))
+
+
+def _is_pulsed(scene: Scene) -> bool:
+    look = scene.interface
+    return scene.arrangement.waveform == "square" and look.duty != 0.5 and look.pattern == "plain"
+
+
+def _pulse(hz: float, refresh_hz: float, duty: float) -> Callable[[NDArray[Any]], NDArray[Any]]:
+    """From −1 to 1, and on for the first ``duty`` of a cycle as far as the screen can show."""
+    orders = np.arange(1, max(2, min(np.ceil(refresh_hz / 2 / hz), _OVERTONES[-1])))
+    weights = np.sin(np.pi * orders * duty) / orders
+
+    def series(cycles: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(np.cos(2 * np.pi * np.outer(cycles - duty / 2, orders)) @ weights)
+
+    whole = series(_CYCLE)
+    return lambda cycles: (2 * (series(cycles) - whole.min()) / np.ptp(whole) - 1).clip(-1, 1)
 
 
 def band_limited_square(

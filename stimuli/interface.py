@@ -1,24 +1,39 @@
-"""An interface, and the grid of targets that it is shown on."""
+"""An interface, and the targets that it is shown on."""
 
 import math
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import MISSING, dataclass, fields, replace
+from typing import Any, Literal, get_args
 
 from stimuli.colour import PALETTE, Hue
 from stimuli.errors import StimulusError
 
 Shape = Literal["square", "circle"]
 Waveform = Literal["sine", "square"]
+Pattern = Literal["plain", "checkerboard", "grating", "motion"]
+Layout = Literal["grid", "row", "column", "cross", "ring", "edges"]
 MAX_TARGETS = 40
+MAX_AT_EDGES = 8
+NO_IMAGE = "none"
 
 
 @dataclass(frozen=True)
 class Interface:
     """The factors that are optimised.
 
-    ``frequency_hz`` is the centre of the targets' frequencies, ``colour`` the sRGB grey level of
-    equal luminance, ``size_deg`` the side or diameter, ``spacing_deg`` the gap between edges and
-    ``depth`` the flicker's Michelson contrast.
+    Args:
+        frequency_hz: The centre of the targets' frequencies. For a pattern it counts reversals,
+            so it is always the frequency of the response, and twice that of any one point's light.
+        colour: The sRGB grey level of equal luminance, from 0 to 255.
+        size_deg: A target's side or diameter.
+        spacing_deg: The gap between edges.
+        shape: "square" or "circle".
+        depth: The Michelson contrast of the flicker or the pattern.
+        duty: The share of each cycle in which a plain square wave is on.
+        background: The sRGB grey level of the screen behind the targets.
+        pattern: "plain" flickers as a whole. A "checkerboard" or a sinusoidal "grating" reverses
+            its contrast. With "motion" a grating swings a quarter of a cycle to each side.
+        check_deg: The width of a check, or of one light or dark bar.
+        image: A picture's file, which a plain target shows in place of its colour's hue.
     """
 
     frequency_hz: float
@@ -27,6 +42,11 @@ class Interface:
     spacing_deg: float
     shape: Shape = "square"
     depth: float = 1.0
+    duty: float = 0.5
+    background: float = 0.0
+    pattern: Pattern = "plain"
+    check_deg: float = 0.5
+    image: str = NO_IMAGE
 
     def __post_init__(self) -> None:
         if not (
@@ -41,14 +61,42 @@ class Interface:
                 f"{self} needs a positive frequency and size, a colour from 0 to 255, a spacing "
                 'of 0 or more, the shape "square" or "circle" and a depth from 0 to 1.'
             )
+        if not (
+            0 < self.duty < 1
+            and 0 <= self.background <= 255
+            and (self.pattern == "plain" or self.pattern in get_args(Pattern))
+            and 0 < self.check_deg < math.inf
+        ):
+            raise StimulusError(
+                f"{self} needs a duty between 0 and 1, a background from 0 to 255, a positive "
+                f"check_deg and one of the patterns {', '.join(get_args(Pattern))}."
+            )
+
+    @property
+    def stated(self) -> dict[str, Any]:
+        """Its values, without those after ``shape`` that are at their defaults."""
+        usual = {f.name: MISSING if f.name == "shape" else f.default for f in fields(self)}
+        return {name: value for name, value in vars(self).items() if value != usual[name]}
 
 
 @dataclass(frozen=True)
 class Arrangement:
     """How many targets there are and how they differ.
 
-    By default the grid is near square, and frequencies are 1 Hz apart, or closer where they would
-    span more than 8 Hz.
+    Args:
+        count: From 1 to 40.
+        columns: Of the grid, which is by default near square.
+        step_hz: Between neighbouring frequencies. By default 1, or less where they would span more
+            than 8 Hz.
+        waveform: "sine" or "square".
+        palette: The hue at each level of the colour factor.
+        layout: "grid", "row", "column", a "cross" or "ring" about the centre, or the screen's
+            "edges". Targets are in reading order, but clockwise from the top in a ring.
+        frequencies_hz: Each target's own, in place of the steps. They move as one when the
+            interface's frequency differs from their mean.
+        phases_deg: Each target's own. By default neighbours are a quarter of a cycle apart.
+        positions_deg: Each target's centre, as (right, up) from the screen's, in place of a layout.
+        images: Each target's own picture file.
     """
 
     count: int = 4
@@ -56,10 +104,24 @@ class Arrangement:
     step_hz: float | None = None
     waveform: Waveform = "sine"
     palette: tuple[Hue, ...] = PALETTE
+    layout: Layout = "grid"
+    frequencies_hz: tuple[float, ...] = ()
+    phases_deg: tuple[float, ...] = ()
+    positions_deg: tuple[tuple[float, float], ...] = ()
+    images: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        if not 2 <= self.count <= MAX_TARGETS:
-            raise StimulusError(f"There can be 2 to {MAX_TARGETS} targets, not {self.count}.")
+        most = MAX_AT_EDGES if self.layout == "edges" else MAX_TARGETS
+        if not 1 <= self.count <= most:
+            raise StimulusError(f"There can be 1 to {most} targets, not {self.count}.")
+        if self.layout not in get_args(Layout):
+            raise StimulusError(f"The layout must be one of {', '.join(get_args(Layout))}.")
+        places = tuple((float(x), float(y)) for x, y in self.positions_deg)
+        object.__setattr__(self, "positions_deg", places)
+        for name in ("frequencies_hz", "phases_deg", "positions_deg", "images"):
+            object.__setattr__(self, name, own := tuple(getattr(self, name)))
+            if own and len(own) != self.count:
+                raise StimulusError(f"{name} has {len(own)} values for {self.count} targets.")
 
     @property
     def apart_hz(self) -> float:
@@ -67,15 +129,28 @@ class Arrangement:
         return self.step_hz or min(1.0, 8 / self.count)
 
     @property
+    def centre_hz(self) -> float:
+        """The mean of the targets' own frequencies, or 0 if they have none."""
+        return sum(self.frequencies_hz) / self.count
+
+    @property
     def offsets_hz(self) -> tuple[float, ...]:
         """Each target's frequency less the interface's."""
+        if self.frequencies_hz:
+            return tuple(hz - self.centre_hz for hz in self.frequencies_hz)
         return tuple(self.apart_hz * (k - (self.count - 1) / 2) for k in range(self.count))
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether the targets lie in rows and columns."""
+        return self.layout in ("grid", "row", "column") and not self.positions_deg
 
     @property
     def shape(self) -> tuple[int, int]:
         """The numbers of columns and rows."""
         wide = 1.5 if self.count > 9 else 1.0
-        columns = min(self.count, self.columns or math.ceil(math.sqrt(self.count * wide)))
+        columns = {"row": self.count, "column": 1}.get(self.layout, self.columns)
+        columns = min(self.count, columns or math.ceil(math.sqrt(self.count * wide)))
         return columns, math.ceil(self.count / columns)
 
     @property
@@ -100,20 +175,36 @@ class Scene:
     def changed(self, **settings: Any) -> "Scene":
         """A copy with other values for any fields of its ``Interface`` or its ``Arrangement``."""
         look = {key: settings.pop(key) for key in vars(self.interface) if key in settings}
-        interface, arrangement = (
-            replace(self.interface, **look),
-            replace(self.arrangement, **settings),
-        )
-        return replace(self, interface=interface, arrangement=arrangement)
+        arrangement = replace(self.arrangement, **settings)
+        return replace(self, interface=replace(self.interface, **look), arrangement=arrangement)
 
     @property
     def frequencies_hz(self) -> tuple[float, ...]:
-        """A comb around the interface's frequency."""
-        count, step_hz = self.arrangement.count, self.arrangement.apart_hz
-        lowest_hz = self.interface.frequency_hz - step_hz * (count - 1) / 2
+        """The frequency at which each target drives the EEG."""
+        targets, centre_hz = self.arrangement, self.interface.frequency_hz
+        if targets.frequencies_hz:
+            shift_hz = centre_hz - targets.centre_hz
+            return tuple(hz + shift_hz for hz in targets.frequencies_hz)
+        count, step_hz = targets.count, targets.apart_hz
+        lowest_hz = centre_hz - step_hz * (count - 1) / 2
         return tuple(lowest_hz + step_hz * target for target in range(count))
 
     @property
     def phases_deg(self) -> tuple[float, ...]:
-        """A quarter of a cycle between neighbouring frequencies."""
-        return tuple(90.0 * (target % 4) for target in range(self.arrangement.count))
+        """The phase of each at the onset."""
+        usual = (90.0 * (target % 4) for target in range(self.arrangement.count))
+        return self.arrangement.phases_deg or tuple(usual)
+
+    @property
+    def light_per_response(self) -> float:
+        """The frequency of one point's light over that of the response: ½ for a pattern."""
+        return 1.0 if self.interface.pattern == "plain" else 0.5
+
+    @property
+    def images(self) -> tuple[str, ...]:
+        """Each target's picture file, or nothing if they show none."""
+        if self.interface.pattern != "plain":
+            return ()
+        if self.interface.image != NO_IMAGE:
+            return (self.interface.image,) * self.arrangement.count
+        return self.arrangement.images

@@ -18,7 +18,8 @@ class Limits:
     """What may be shown, and for how long.
 
     With ``mains_hz``, no target may lie in the notch that takes the hum out of the EEG, because
-    its response would go with the hum.
+    its response would go with the hum. The lowest frequency is that of the light, which in a
+    pattern is half that of the response.
     """
 
     MAINS_CLEARANCE_HZ: ClassVar[float] = 1.0  # where the notch lets half the power through
@@ -33,27 +34,39 @@ class Limits:
     max_total_s: float = 1200.0
     min_rest_s: float = 10.0
     mains_hz: float | None = None
+    max_background: float = 255.0
+    max_stripe_pairs: float = 20.0
 
     def objection(self, scene: Scene, display: Display) -> str | None:
         """Why a scene may not be shown, or None if it may."""
-        lowest_hz, *_, highest_hz = scene.frequencies_hz
+        look, frequencies_hz = scene.interface, scene.frequencies_hz
+        lowest_hz, highest_hz = scene.light_per_response * min(frequencies_hz), max(frequencies_hz)
         if highest_hz >= display.refresh_hz / 2:
             return f"{highest_hz:g} Hz reaches half the refresh rate of {display.refresh_hz:g} Hz"
         if lowest_hz < self.min_frequency_hz:
-            return f"{lowest_hz:g} Hz is below min_frequency_hz = {self.min_frequency_hz:g}"
+            whose = "" if look.pattern == "plain" else "the pattern's light at "
+            return f"{whose}{lowest_hz:g} Hz is below min_frequency_hz = {self.min_frequency_hz:g}"
         if highest_hz > self.max_frequency_hz:
             return f"{highest_hz:g} Hz is above max_frequency_hz = {self.max_frequency_hz:g}"
-        for hz in scene.frequencies_hz:
+        for hz in frequencies_hz:
             if self.mains_hz and abs(hz - self.mains_hz) <= self.MAINS_CLEARANCE_HZ:
                 return (
                     f"{hz:g} Hz is within {self.MAINS_CLEARANCE_HZ:g} Hz of the mains at "
                     f"{self.mains_hz:g} Hz"
                 )
-        if scene.interface.depth > self.max_depth:
-            return f"a depth of {scene.interface.depth:g} is above max_depth = {self.max_depth:g}"
+        pairs = look.size_deg / look.check_deg / 2 * (look.pattern != "plain")
+        for what, value, key, most in (
+            ("depth", look.depth, "max_depth", self.max_depth),
+            ("background", look.background, "max_background", self.max_background),
+            ("count of light and dark pairs", pairs, "max_stripe_pairs", self.max_stripe_pairs),
+        ):
+            if value > most:
+                return f"a {what} of {value:g} is above {key} = {most:g}"
         placed = layout.boxes(scene, display)
         if not layout.fits(scene, placed, display):
             return "the targets do not fit the screen"
+        if layout.overlap(scene, placed):
+            return "the targets overlap"
         if (share := layout.area_share(scene, placed, display)) > self.max_area_share:
             return f"{share:.0%} of the screen is above max_area_share = {self.max_area_share:g}"
         return None

@@ -15,7 +15,7 @@ class Trial:
     Trials with different ``block`` numbers need a rest between them, unless they have the same
     ``stretch``, which numbers the trials from one rest to the next. ``free`` marks free use,
     which has its own limit. ``header`` is a line of text along the top, whose place ``cue_text``
-    takes during the cue.
+    takes during the cue. With ``fixation`` the cued target keeps a mark through the flicker.
     """
 
     scene: Scene
@@ -28,6 +28,7 @@ class Trial:
     header: str = ""
     cue_text: str = ""
     stretch: int | None = None
+    fixation: bool = False
 
     @property
     def group(self) -> int:
@@ -37,13 +38,22 @@ class Trial:
 
 @dataclass(frozen=True)
 class Still:
-    """A picture without flicker: a message, or a scene with the ``chosen`` target marked."""
+    """A picture without flicker: a message, or a scene with the ``chosen`` target marked.
+
+    It can have a ``fixation`` mark in the middle, with its text moved to the top. It can count
+    down ``countdown_s``, and show a bar that is filled to the share ``progress``. The
+    participant's presses of ``keys`` are reported.
+    """
 
     text: str = ""
     scene: Scene | None = None
     chosen: int | None = None
     header: str = ""
     patch: bool = False
+    fixation: bool = False
+    countdown_s: float | None = None
+    progress: float | None = None
+    keys: tuple[str, ...] = ()
 
 
 Order = Trial | Still

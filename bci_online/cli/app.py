@@ -7,6 +7,7 @@ import typer
 
 from bci_online.cli import (
     decode,
+    plan,
     recordings,
     results,
     score,
@@ -29,7 +30,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (virtual, session, results, streams, decode, score, train, recordings, suggest):
+for commands in (
+    virtual,
+    plan,
+    session,
+    results,
+    streams,
+    decode,
+    score,
+    train,
+    recordings,
+    suggest,
+):
     app.add_typer(commands.app)
 app.add_typer(state.app, name="state")
 

@@ -29,6 +29,12 @@ def report(
         typer.Option(metavar="FILE", help="By default SESSION/report.html or group-report.html."),
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace FILE if it exists.")] = False,
+    figures: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also save each figure as SVG and CSV here.")
+    ] = None,
+    criterion: Annotated[
+        float, typer.Option(min=0.1, max=1, help="The share of a person's best that arms race to.")
+    ] = 0.9,
     as_json: JsonFlag = False,
 ) -> None:
     """Write one HTML page on a session, or on the group if there are several."""
@@ -37,7 +43,14 @@ def report(
 
     from bci_online.views.report import write_report
 
-    path = write_report(loaded, out, replace=force, unread=_unread(missing, sessions))
+    path = write_report(
+        loaded,
+        out,
+        replace=force,
+        unread=_unread(missing, sessions),
+        figures=figures,
+        criterion=criterion,
+    )
     if as_json:
         folders = [str(session.folder) for session in loaded]
         print_json({"report": str(path), "sessions": folders, "missing": missing})

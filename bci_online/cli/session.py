@@ -15,6 +15,8 @@ app = typer.Typer()
 StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file.")]
 SessionArgument = Annotated[Path, typer.Argument(metavar="SESSION", help="A session's folder.")]
 ConsoleFlag = Annotated[bool, typer.Option(help="Serve the operator console on this machine.")]
+SpellerFlag = Annotated[bool, typer.Option("--speller", help="In free use, a keyboard.")]
+SelectionsOption = Annotated[int | None, typer.Option(min=1, help="End free use after this many.")]
 CodeOption = Annotated[
     Path | None,
     typer.Option("--study", metavar="STUDY", help="Run the lab's own code from beside this study."),
@@ -67,6 +69,12 @@ def run(
     study: StudyArgument,
     participant: Annotated[str, typer.Option(metavar="ID", help="Names the session's folder.")],
     resume: Annotated[bool, typer.Option("--resume", help="Continue where it stopped.")] = False,
+    day: Annotated[
+        int, typer.Option(min=1, max=999, help="A later visit checks what is known, then uses it.")
+    ] = 1,
+    search: Annotated[bool, typer.Option("--search", help="On a later day, search again.")] = False,
+    speller: SpellerFlag = False,
+    selections: SelectionsOption = None,
     photosensitive: ScreeningOption = None,
     console: ConsoleFlag = True,
     as_json: JsonFlag = False,
@@ -75,18 +83,21 @@ def run(
     from bci_online.session.config.study_file import StudyFile, participant_folder
 
     file = StudyFile.load(study, resuming=resume)
-    folder = participant_folder(file.data_folder, participant)
+    folder = participant_folder(file.data_folder, participant, day)
 
     from bci_online.cli.running import conclude, prompts
     from bci_online.session import live
+    from bci_online.session.runner import UseRequest
 
     here = prompts(photosensitive, console=console)
+    goes_on = speller or selections or (day > 1 and not search)
+    request = UseRequest(speller, None, selections) if goes_on else None
     conclude(
         folder,
         lambda: (
-            live.resume(file, folder, here)
+            live.resume(file, folder, here, request)
             if resume
-            else live.start(file, participant, folder, here)
+            else live.start(file, participant, folder, here, request, day=day, search=search)
         ),
         as_json=as_json,
         how_to_resume="To continue, run the same command with --resume.",
@@ -96,13 +107,11 @@ def run(
 @app.command()
 def use(
     session: SessionArgument,
-    speller: Annotated[
-        bool, typer.Option("--speller", help="A keyboard in place of the targets.")
-    ] = False,
+    speller: SpellerFlag = False,
     copy: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Cue this text, or these labels.")
     ] = None,
-    selections: Annotated[int | None, typer.Option(min=1, help="End after this many.")] = None,
+    selections: SelectionsOption = None,
     stream: Annotated[str | None, typer.Option(help="The amplifier, if not the study's.")] = None,
     screen: Annotated[
         int | None, typer.Option(min=0, help="The screen, if not the study's.")

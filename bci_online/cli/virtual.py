@@ -58,6 +58,9 @@ def demo(
     study: Annotated[
         Path | None, typer.Option(help="Rehearse this study, not the default.")
     ] = None,
+    after: Annotated[
+        Path | None, typer.Option(metavar="SESSION", help="Be this session's next day.")
+    ] = None,
     photosensitive: ScreeningOption = None,
     console: ConsoleFlag = False,
     as_json: JsonFlag = False,
@@ -69,6 +72,8 @@ def demo(
         raise typer.BadParameter(
             "give the number of blocks in the study file", param_hint="--blocks"
         )
+    if after and window:
+        raise UserError("In a window, rehearse a later day with `simulate` and `run --day`.")
     file = StudyFile.load(study) if study else demo_study(blocks, window=window)
     endings = (f"-{number}" if number > 1 else "" for number in itertools.count(1))
     unused = (file.data_folder / f"virtual-{seed}{ending}" for ending in endings)
@@ -77,6 +82,7 @@ def demo(
     from bci_online.cli import running
     from bci_online.rehearsal import truth
     from bci_online.session import demo as sessions
+    from bci_online.session.log.folder import load_session
     from bci_online.session.protocol.keyboard import DoesNotFit
 
     person = _person(seed, borrow, targets, strength, mains_hz=file.study.amplifier.mains_hz)
@@ -93,6 +99,7 @@ def demo(
                     use=sessions.spelling(file.study),
                     speed=_WATCHING_SPEED if console else None,
                     notify=stderr.print,
+                    earlier=load_session(after) if after else None,
                 )
         except DoesNotFit as error:
             stderr.print(f"The demo spells nothing. {error}")

@@ -8,7 +8,7 @@ import numpy as np
 
 from bci_online.arrays import FloatArray
 
-_MONTAGE = "spherical_1005"
+MONTAGE = "spherical_1005"
 _OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
 # Sites that the montage lacks, each drawn at its nearest neighbour. CB1 and CB2 are Neuroscan's.
 _STAND_INS = {"CB1": "POO9h", "CB2": "POO10h", "A1": "T9", "A2": "T10", "M1": "TP9", "M2": "TP10"}
@@ -73,7 +73,7 @@ def _names() -> dict[str, str]:
 def _montage() -> dict[str, FloatArray]:
     from mne.channels import make_standard_montage
 
-    return dict(make_standard_montage(_MONTAGE).get_positions()["ch_pos"])
+    return dict(make_standard_montage(MONTAGE).get_positions()["ch_pos"])
 
 
 def visual(labels: Sequence[str]) -> list[int]:

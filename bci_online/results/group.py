@@ -10,9 +10,11 @@ import numpy as np
 from scipy import stats
 
 from bci_online.errors import UserError
+from bci_online.results.comparison import Comparison
 from bci_online.results.decisions import Readiness
 from bci_online.results.outcome import Outcome
 from bci_online.results.progress import Progress, has_short_blocks
+from bci_online.results.variants import CRITERION, Variants, condition_name
 from bci_online.session.config.study import Study
 from bci_online.session.log.folder import Session
 from bci_online.session.protocol.search import allowed, score_options
@@ -36,12 +38,21 @@ class Method(NamedTuple):
     short_blocks: bool
     choose: str
     offsets_hz: tuple[float, ...]
+    arms: tuple[tuple[str, str], ...]  # each one's name and method
+    conditions: tuple[str, ...]
 
     @classmethod
     def of(cls, study: Study) -> Self:
         table, short = study.search, has_short_blocks(study)
         return cls(
-            table.method, table.two_stage, table.objective, short, table.choose, study.offsets_hz
+            table.method,
+            table.two_stage,
+            table.objective,
+            short,
+            table.choose,
+            study.offsets_hz,
+            tuple((arm.name, study.arm(arm.name).search.method) for arm in study.arms),
+            tuple(condition_name(study, point) for point in study.fixed_conditions),
         )
 
 
@@ -71,6 +82,8 @@ class Member:
         """Why the session cannot be pooled, if it cannot."""
         if self.outcome.response in _NO_RESPONSE:
             return _NO_RESPONSE[self.outcome.response]
+        if self.session.study.arms and not self.session.course.confirmation:
+            return "its arms have not been compared yet"
         if sum(seen.score is not None for seen in self.session.course.observations) < FEWEST_BLOCKS:
             return f"it has fewer than {FEWEST_BLOCKS} scored search blocks"
         if not self.session.parts:
@@ -117,8 +130,8 @@ class Cohort:
 
     @cached_property
     def shared(self) -> Shared | None:
-        """None for one person, or if no interface is within every session's limits."""
-        if len(self.members) < 2:
+        """None for one person, for arms, or if no interface is within every session's limits."""
+        if len(self.members) < 2 or self.method.arms:
             return None
         sessions, space = [member.session for member in self.members], self.study.factors.space
         rigs = {(s.study.stimulus_limits, s.study.targets, s.parts[0].display): s for s in sessions}
@@ -131,6 +144,12 @@ class Cohort:
         except CalibrationError:
             return None
 
+    def comparison(self, criterion: float = CRITERION) -> Comparison | None:
+        """Of the people who have a score for every variant, if there are two."""
+        people = {member.name: Variants(member.session) for member in self.members}
+        complete = {name: own for name, own in people.items() if own.complete}
+        return Comparison(complete, criterion) if len(complete) > 1 else None
+
     @property
     def recommended(self) -> list[Point]:
         """What each member's own session recommended."""
@@ -140,7 +159,7 @@ class Cohort:
     def spread(self) -> dict[str, Spread]:
         """For each continuous factor that two or more people have."""
         found = {}
-        for factor in self.study.factors.space.free:
+        for factor in self.study.factors.space.free if not self.method.arms else ():
             own = [point[factor.name] for point in self.recommended if factor.name in point]
             if isinstance(factor, Continuous) and len(own) > 1:
                 mean, sd = float(np.mean(own)), float(np.std(own, ddof=1))
@@ -184,15 +203,19 @@ class Cohort:
     def differing(self) -> list[str]:
         """The sections of the study file that are not the same for everyone."""
         studies = [member.session.study.settings() for member in self.members]
-        sections = ("targets", "factors", "search", "protocol", "decoder", "limits")
+        sections = ("targets", "factors", "search", "protocol", "decoder", "limits", "arms")
         return [name for name in sections if any(s[name] != studies[0][name] for s in studies)]
 
 
 @dataclass(frozen=True)
 class Group:
-    """``left_out`` gives the reason for each of ``everyone`` who is in no cohort, by name."""
+    """``left_out`` gives the reason for each of ``everyone`` who is in no cohort, by name.
+
+    A person's ``later_days`` build on their first, so they are listed and never pooled.
+    """
 
     everyone: list[Member]
+    later_days: list[Member]
     cohorts: list[Cohort]
     left_out: dict[str, str]
 
@@ -201,9 +224,10 @@ class Group:
         """Of one person's sessions by one method, the latest finished one counts."""
         _check_alike([session for session in sessions if session.parts])
         everyone = [*map(Member, _names(sessions), sessions)]
-        left_out = {member.name: reason for member in everyone if (reason := member.unfit)}
+        first = [member for member in everyone if member.session.opened.day == 1]
+        left_out = {member.name: reason for member in first if (reason := member.unfit)}
         methods: dict[Method, dict[str, list[Member]]] = {}
-        for member in everyone:
+        for member in first:
             if member.name not in left_out:
                 people = methods.setdefault(Method.of(member.session.study), {})
                 people.setdefault(member.session.person, []).append(member)
@@ -211,7 +235,7 @@ class Group:
             own.sort(key=lambda m: (m.session.finished, m.session.opened.at), reverse=True)
             left_out |= {other.name: f"it is the same person as {own[0].name}" for other in own[1:]}
         cohorts = [Cohort(key, [own[0] for own in ones.values()]) for key, ones in methods.items()]
-        return cls(everyone, cohorts, left_out)
+        return cls(everyone, [m for m in everyone if m.session.opened.day > 1], cohorts, left_out)
 
 
 def _check_alike(sessions: Sequence[Session]) -> None:

@@ -46,12 +46,12 @@ class Outcome:
         shown = response in (None, "shown") and not refused
         trusted = last if last and last.estimate and shown else None
         return cls(
-            over=bool(course.confirmation or (last and last.stop)),
+            over=bool(course.confirmation or (last and last.stop and not course.arm)),
             response=response,
             recommended=trusted.best if trusted else None,
             estimate=trusted.estimate if trusted else None,
             gentlest=trusted.gentlest if trusted else None,
-            start=last.start if last else None,
+            start=course.start,
             confirmed=last.interface if last and last.stop else None,
             chosen=course.chosen,
             minutes=course.protocol_s / 60,

@@ -28,12 +28,17 @@ class Progress:
     estimates: dict[float, Estimate]
 
     @classmethod
-    def of(cls, session: Session) -> Self:
-        course, in_minutes = session.course, has_short_blocks(session.study)
+    def of(cls, session: Session, arm: str | None = None) -> Self:
+        """Of an arm's search, or by default that of the session's present or best arm."""
+        course = session.course.of_arm(arm or session.course.arm)
+        in_minutes = has_short_blocks(session.study.arm(course.arm))
+        ends = ends_min(session, course.arm)
+        first = min(
+            (b.block for b in course.blocks.values() if (b.phase, b.arm) == ("search", course.arm)),
+            default=0,
+        )
         at = {
-            block: minutes if in_minutes else block + 1
-            for block, minutes in _ends_min(session).items()
-            if block not in course.discarded
+            block: minutes if in_minutes else block + 1 - first for block, minutes in ends.items()
         }
         counting = list(at.values())
         scores = {
@@ -49,13 +54,15 @@ class Progress:
         return cls(in_minutes, scores, dict(sorted(estimates.items())))
 
 
-def _ends_min(session: Session) -> dict[int, float]:
-    """When each search block ended, without the time between runs of the program."""
+def ends_min(session: Session, arm: str | None) -> dict[int, float]:
+    """When each block that counts ended in an arm's search, in minutes of the session."""
     course, ends_s, began_s = Course(), {}, None
     for event in session.events:
         before_s = course.protocol_s
         course.apply(event)
-        if isinstance(event, Trial | Block) and event.phase == "search":
+        if isinstance(event, Trial | Block) and (event.phase, event.arm) == ("search", arm):
             began_s = before_s if began_s is None else began_s
             ends_s[event.block] = course.protocol_s - began_s
-    return {block: seconds / 60 for block, seconds in ends_s.items()}
+    return {
+        block: seconds / 60 for block, seconds in ends_s.items() if block not in course.discarded
+    }

@@ -50,7 +50,15 @@ class Responses:
     @property
     def by_channel(self) -> dict[str, float]:
         """NaN for an electrode that was never usable."""
-        ersp = self.measure == "ERSP"
+        return self._by_channel(ersp=self.measure == "ERSP")
+
+    @property
+    def snr_db(self) -> dict[str, float]:
+        """At each electrode that was ever usable."""
+        ratios = self._by_channel(ersp=False).items()
+        return {label: float(10 * np.log10(ratio)) for label, ratio in ratios if ratio > 0}
+
+    def _by_channel(self, *, ersp: bool) -> dict[str, float]:
         each = [block.ersp_by_channel if ersp else block.snr_by_channel for block in self.blocks]
         labels = list(dict.fromkeys(label for values in each for label in values))
         table = np.array([[values.get(label) for label in labels] for values in each], float)

@@ -11,7 +11,7 @@ from bci_online.session.protocol.free_use import summarise_uses
 from calibration import Estimate
 
 _BLOCK_FIELDS = {
-    *("block", "interface", "score", "standard_error", "accuracy", "itr_bits_per_min"),
+    *("block", "arm", "interface", "score", "standard_error", "accuracy", "itr_bits_per_min"),
     *("ersp", "snr", "trials_used", "discarded"),
 }
 
@@ -26,6 +26,7 @@ def summarise(session: Session) -> dict[str, Any]:
         "session": str(session.folder),
         "participant": session.opened.participant,
         "virtual": session.virtual,
+        "day": session.opened.day,
         "finished": session.finished,
         "objective": session.study.search.objective,
         "decided_by": Counter(a.decoder for a in session.all(Answer) if a.decoder),
@@ -37,10 +38,20 @@ def summarise(session: Session) -> dict[str, Any]:
         "gentlest": outcome.gentlest,
         "chosen": chosen,
         "frequencies_hz": scene and list(scene.frequencies_hz),
+        "arm": course.arm,
+        "arms": [
+            {
+                "name": arm,
+                "method": session.method(arm),
+                "recommended": Outcome.of(course.of_arm(arm)).recommended,
+                "fresh_score": _named(confirmation.arms.get(arm) if confirmation else None),
+            }
+            for arm in session.opened.arm_order
+        ],
         "stop_reason": course.proposals[-1].stop if course.proposals else None,
         "confirmation": confirmation
         and {
-            "blocks": [b.model_dump(include={"arm", *_BLOCK_FIELDS}) for b in blocks if b.arm],
+            "blocks": [b.model_dump(include=_BLOCK_FIELDS) for b in course.phase("confirmation")],
             "gain": _named(confirmation.gain),
             "accuracy_gain": _named(confirmation.accuracy_gain),
             "weighed_gain": _named(confirmation.weighed_gain),

@@ -16,6 +16,8 @@ from calibration import Choice
 from stimuli import Display
 
 _NAMES = ("frequency_hz", "colour", "size_deg", "spacing_deg")
+_USUAL_GAP_DEG = 5.0  # ranks the candidates where the targets have places of their own
+MODELLED = {*_NAMES, "shape", "depth"}  # the factors that a virtual participant responds to
 _GRIDS = ((41, 9, 14, 7), *[(5, 5, 7, 5)] * 5)  # each zooms in on the best of the one before
 
 
@@ -46,17 +48,23 @@ class Truth:
         return max(self._best_of(held | {"shape": one}) for one in shapes)
 
     def _best_of(self, held: Point) -> float:
-        spans = [ends(self.study.factors.space[name]) for name in _NAMES]
+        space = self.study.factors.space
+        spans = [ends(space[name]) if name in space else (_USUAL_GAP_DEG,) * 2 for name in _NAMES]
         lower, upper = low, high = np.array(spans, float).T
         may_show, best = allowed(self.study, self.display), 0.0
         for counts in _GRIDS:
             axes = [np.unique(np.linspace(*spec)) for spec in zip(low, high, counts, strict=True)]
+            for values in space.free:
+                if isinstance(values, Choice) and values.name in _NAMES:
+                    axes[_NAMES.index(values.name)] = np.array(values.levels)
             rows = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, len(_NAMES))
             ranked = rows[np.argsort(-self._responses(rows, held["shape"] == "circle"))]
             points = (held | dict(zip(_NAMES, row.tolist(), strict=True)) for row in ranked)
-            if (point := next(filter(may_show, points), None)) is None:
+            searched = ({n: v for n, v in point.items() if n in space} for point in points)
+            if (point := next(filter(may_show, searched), None)) is None:
                 break
-            best, row = max(best, self.response(point)), np.array([point[n] for n in _NAMES])
+            row = np.array([point.get(name, _USUAL_GAP_DEG) for name in _NAMES])
+            best = max(best, self.response(point))
             step = (high - low) / (np.array(counts) - 1)
             low, high = np.maximum(row - step, lower), np.minimum(row + step, upper)
         return best

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+from bci_online.errors import UserError
 from bci_online.session import runner
 from bci_online.session.config.study import Study
 from bci_online.session.config.study_file import StudyFile
-from bci_online.session.events import Opened
 from bci_online.session.live import Prompts, start
-from bci_online.session.log.folder import EventLog, create_session
+from bci_online.session.log.folder import EventLog, Session
+from bci_online.session.opening import Opening
+from bci_online.session.protocol.feasibility import obstacle
 from bci_online.session.protocol.keyboard import BACKSPACE
-from bci_online.session.protocol.search import earlier_blocks
 from bci_online.session.rigs.simulated import SimulatedEquipment
 from bci_online.session.runner import Operator, UseRequest
 from bci_online.simulation.amplifier import amplify
@@ -42,19 +43,21 @@ def simulate_session(
     use: UseRequest | None = None,
     speed: float | None = None,
     notify: Callable[[str], None] = lambda _: None,
+    earlier: Session | None = None,
+    search: bool = False,
 ) -> str | None:
-    """Run any study in this process, on a virtual clock. It repeats exactly."""
-    study = file.study
+    """Run any study in this process, on a virtual clock. It repeats exactly.
+
+    After an ``earlier`` session it is the same person's next day.
+    """
+    day = earlier.opened.day + 1 if earlier else 1
+    opening = Opening(file, name or f"virtual-{seed}", seed, day, earlier, search)
+    study = opening.study
     person = person or VirtualPerson(seed, mains_hz=study.amplifier.mains_hz)
     equipment = SimulatedEquipment(study, person, speed=speed)
-    learning = study.search.learn_from_earlier
-    opened = Opened(
-        participant=name or f"virtual-{seed}",
-        seed=study.seed + seed,
-        study=study.settings(),
-        earlier=earlier_blocks(file, virtual=True, notify=notify) if learning else [],
-    )
-    create_session(folder, file.text, [opened], file.state_model)
+    if reason := obstacle(study, equipment.display):
+        raise UserError(reason)
+    opening.create(folder, virtual=True, notify=notify)
     with EventLog(folder) as log:
         return runner.run(folder, log, equipment, operator, use, study.code_folder)
 

@@ -15,8 +15,8 @@ from stimuli import Display, Scene
 
 FORMAT_VERSION = 2
 Point = dict[str, Any]
-Phase = Literal["search", "confirmation", "calibration"]
-Arm = Literal["start", "recommended"]
+Phase = Literal["search", "confirmation", "calibration", "practice"]
+Arm = str  # a study's arm or, in a confirmation, also "start" or "recommended"
 Response = Literal["shown", "unclear", "none", "leak"]
 Purpose = Literal["instructions", "background", "rest", "longer", "signal"]
 Flag = Literal["cut", "dropped frames", "gap", "artefact"]
@@ -31,10 +31,19 @@ class Entry(Value):
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
 
+class Known(Value):
+    """What an earlier ``day`` of the same person chose, and in which arm."""
+
+    day: int
+    interface: Point
+    arm: Arm | None = None
+
+
 class Opened(Entry):
     """The first entry. ``study`` has every setting as resolved, defaults included.
 
-    ``earlier`` holds the earlier participants' blocks that set the prior.
+    ``earlier`` holds the earlier participants' blocks that set the prior. The arms search in
+    ``arm_order``. A later ``day`` with a ``known`` interface checks it, and does not search.
     """
 
     event: Literal["opened"] = "opened"
@@ -43,6 +52,9 @@ class Opened(Entry):
     seed: int
     study: dict[str, Any]
     earlier: list[list[Observation]] = []
+    arm_order: list[Arm] = []
+    day: int = 1
+    known: Known | None = None
 
 
 class Screening(Entry):
@@ -166,10 +178,12 @@ class Proposal(Step):
     ``best`` is the recommendation so far, with its ``estimate`` after ``known`` search blocks, and
     ``start`` where the search began. A proposal made ``ahead``, while a block ran, does not know
     that block. The last one has the ``gentlest`` interface near the best, and the model's
-    ``expected_gain`` of ``interface`` over the start.
+    ``expected_gain`` of ``interface`` over the start. Each ``arm`` has proposals of its own, and
+    after them all one without an arm gives the start.
     """
 
     event: Literal["proposal"] = "proposal"
+    arm: Arm | None = None
     interface: Point
     stop: str | None
     best: Point
@@ -186,7 +200,7 @@ class Answer(Step):
     """A decision on one stretch of flicker. ``display_delay_s`` is a photodiode's measure.
 
     ``decoder`` names the one that decided, which is a stand-in while the study's lacks trials.
-    ``scene`` is what was drawn, where a lab's own factors had a say in it.
+    ``scene`` is what was drawn, where an arm or a lab's own factors had a say in it.
     """
 
     block: int
@@ -211,6 +225,7 @@ class Trial(Answer):
     phase: Phase
     arm: Arm | None
     planned: int
+    max_repeats: int | None = None  # where arms may differ in it
     cue_hz: float
     flags: list[Flag]
     usable: bool
@@ -257,7 +272,8 @@ class Confirmation(Step):
 
     ``gain`` and ``accuracy_gain`` are the confirmed interface's over the start's on fresh blocks,
     and ``weighed_gain`` adds the search's evidence. ``response_p`` is the chance of responses this
-    specific to the cued target if there were none. Without a response nothing is chosen.
+    specific to the cued target if there were none. Without a response nothing is chosen. With arms,
+    ``arms`` has each one's mean on fresh blocks, and the gains are of the best ``arm``.
     """
 
     event: Literal["confirmation"] = "confirmation"
@@ -267,6 +283,8 @@ class Confirmation(Step):
     accuracy_gain: Estimate | None
     weighed_gain: Estimate | None = None
     chosen: Point | None
+    arm: Arm | None = None
+    arms: dict[Arm, Estimate] = {}
 
 
 class Calibration(Step):

@@ -11,7 +11,7 @@ from bci_online.errors import UserError
 from bci_online.session import runner
 from bci_online.session.checks import checked_rig, failures
 from bci_online.session.config.study import Study
-from bci_online.session.config.study_file import StudyFile, code_folder_of
+from bci_online.session.config.study_file import StudyFile, code_folder_of, participant_folder
 from bci_online.session.events import Check, Opened, Screening
 from bci_online.session.log import format_1
 from bci_online.session.log.folder import (
@@ -22,7 +22,7 @@ from bci_online.session.log.folder import (
     is_taken,
     load_session,
 )
-from bci_online.session.protocol.search import earlier_blocks
+from bci_online.session.opening import Opening, study_for
 from bci_online.session.rigs.live import LiveEquipment, choose_network
 from bci_online.session.runner import Operator, UseRequest
 from bci_online.tomlfile import parse_toml
@@ -32,9 +32,11 @@ QUESTION = (
     "close relative, ever had epilepsy, a seizure or another bad reaction to flashing light?"
 )
 _AT_RISK = "No flicker is shown to someone who may be photosensitive. The answer is recorded in {}."
-_MAY_CHANGE = {"data_folder", "display.screen"} | {
-    f"amplifier.{key}" for key in ("stream", "network", "wait_s", "silence_s")
-}
+_MAY_CHANGE = (
+    {"data_folder", "display.screen"}
+    | {f"amplifier.{key}" for key in ("stream", "network", "wait_s", "silence_s")}
+    | {f"triggers.{key}" for key in ("serial", "parallel", "baud")}
+)
 
 
 @dataclass(frozen=True)
@@ -56,43 +58,61 @@ def check_rig(file: StudyFile, notify: Callable[[str], None], wait_s: float) -> 
 
 
 def start(
-    file: StudyFile, participant: str, folder: Path, prompts: Prompts, use: UseRequest | None = None
+    file: StudyFile,
+    participant: str,
+    folder: Path,
+    prompts: Prompts,
+    use: UseRequest | None = None,
+    *,
+    day: int = 1,
+    search: bool = False,
 ) -> str | None:
-    """Run a new session in ``folder``, which is made once the checks have passed."""
-    study = file.study
-    if (folder / LOG).is_file() and _at_risk(load_session(folder)):
-        raise UserError(_AT_RISK.format(folder))
+    """Run a new session in ``folder``, which is made once the checks have passed.
+
+    A later ``day`` starts from the same person's latest session, and with ``search`` looks again.
+    """
+    folders = (participant_folder(file.data_folder, participant, n) for n in range(1, day))
+    days = [load_session(own) for own in (*folders, folder) if (own / LOG).is_file()]
+    for session in filter(_at_risk, days):
+        raise UserError(_AT_RISK.format(session.folder))
     if is_taken(folder):
         raise UserError(
             f"{folder} already exists, and a participant is never overwritten. Continue it with "
-            "--resume, or give another ID."
+            f"--resume, give another ID, or for the same person's next visit add --day {day + 1}."
         )
-    screening = Screening(question=QUESTION, at_risk=prompts.at_risk(QUESTION))
-    opened = Opened(
-        participant=participant,
-        seed=study.seed + zlib.crc32(participant.encode()),
-        study=study.settings(),
+    if day > 1 and not days:
+        raise UserError(f"{file.data_folder} has no earlier day of {participant}. Check the ID.")
+    earlier = max(
+        days, key=lambda s: (bool(s.finished and s.course.chosen), s.opened.day), default=None
+    )
+    opening = Opening(file, participant, zlib.crc32(participant.encode()), day, earlier, search)
+    study, screening = (
+        opening.study,
+        Screening(question=QUESTION, at_risk=prompts.at_risk(QUESTION)),
     )
     if screening.at_risk:
+        opened = Opened(participant=participant, seed=study.seed, study=study.settings(), day=day)
         create_session(folder, file.text, [opened, screening])
         raise UserError(_AT_RISK.format(folder))
-    with _equipment(study, file.data_folder, file.state_model, prompts, 0.0, use) as equipment:
-        if study.search.learn_from_earlier:
-            earlier = earlier_blocks(file, virtual=equipment.virtual, notify=prompts.notify)
-            prompts.notify(f"Learning from {len(earlier)} earlier participants")
-            opened = opened.model_copy(update={"earlier": earlier})
-        create_session(folder, file.text, [opened, screening], file.state_model)
+    exposure_s = max(map(runner.exposure_s, days), default=0.0)
+    with _equipment(
+        study, file.data_folder, file.state_model, prompts, exposure_s, use
+    ) as equipment:
+        opening.create(folder, screening, virtual=equipment.virtual, notify=prompts.notify)
         with EventLog(folder) as log, prompts.operator() as operator:
             return runner.run(folder, log, equipment, operator, use, study.code_folder)
 
 
-def resume(file: StudyFile, folder: Path, prompts: Prompts) -> str | None:
+def resume(
+    file: StudyFile, folder: Path, prompts: Prompts, use: UseRequest | None = None
+) -> str | None:
     """Continue a session where its log ends."""
     if not is_taken(folder):
         raise UserError(
             f"There is no session in {folder} to resume. Check the ID, or drop --resume."
         )
     session, given = _opened(folder, prompts), file.study
+    given = study_for(given, session.opened.known)
     if session.opened.format == 1:
         given = parse_toml(
             file.text.decode("utf-8-sig"), Study, "The study", format_1.with_defaults
@@ -105,7 +125,7 @@ def resume(file: StudyFile, folder: Path, prompts: Prompts) -> str | None:
     if session.finished:
         prompts.notify(f"{folder} is already finished.")
         return None
-    return _continue(session, given, prompts, None)
+    return _continue(session, given, prompts, use)
 
 
 def use(
@@ -128,10 +148,14 @@ def use(
             f"{folder} found no response, so it has no interface to use. Its report says what to "
             "check before a new session."
         )
-    for reference in set(study.lab_code) - {study.search.objective}:
+    for reference in set(study.lab_code) - {
+        own.search.objective for own in (study, *study.searches.values())
+    }:
         lab_code.load(reference, study.code_folder)  # refuses without a study file
     for part in session.parts[:1]:
-        request.plan(study, part.display, course.chosen)  # refuses before any wait
+        request.plan(
+            study.arm(course.chosen_arm), part.display, course.chosen
+        )  # refuses before any wait
     if course.calibration and not course.calibration.go:
         prompts.notify(
             "This session's calibration was a no-go, so selections may be slow or wrong."
@@ -142,6 +166,8 @@ def use(
         "use": {"speller_on_lsl": True} if speller_on_lsl else {},
     }
     tables = {name: getattr(study, name).model_copy(update=own) for name, own in changes.items()}
+    if study_file:  # a port's name changes from one computer to the next
+        tables["triggers"] = StudyFile.load(study_file, resuming=True).study.triggers
     return _continue(session, study.model_copy(update=tables), prompts, request)
 
 

@@ -8,6 +8,8 @@ from typing import Any, Literal
 from pydantic import ValidationError
 from threadpoolctl import threadpool_limits
 
+from bci_online.decoding.flicker import DEFAULT_DECODER
+from bci_online.decoding.objectives.built_in import DEFAULT_OBJECTIVE
 from bci_online.errors import UserError
 from bci_online.lab_code import is_reference
 from bci_online.session.config.study import Study
@@ -37,6 +39,7 @@ _OF_DECODER = (
     *("decoder", "decision", "probabilities", "window_s", "label", "text"),
     *("accuracy", "itr_bits_per_min"),
 )
+_DEFAULTS = (("search", "objective", DEFAULT_OBJECTIVE), ("decoder", "name", DEFAULT_DECODER))
 _OF_OBJECTIVE = ("score", "standard_error", "trials")
 _RELATIVE, _ABSOLUTE = 2e-3, 1e-4  # spectra are stored to four digits
 
@@ -80,9 +83,10 @@ def recompute(
             part = logged if isinstance(logged, Part) else part
             judged = isinstance(logged, Proposal | Confirmation | Calibration)
             if isinstance(logged, Proposal):
+                course.turn_to(logged.arm)
                 computed = None if "best" in unknown else search.again(logged, course.observations)
             elif isinstance(logged, Confirmation) and course.proposals:
-                computed = verdicts.confirmation(study, course, course.proposals[-1]).step
+                computed = verdicts.confirmation(study, course).step
             elif isinstance(logged, Calibration):
                 computed = verdicts.calibration(study, course, logged.interface)[0]
             if computed and isinstance(logged, Step):
@@ -138,7 +142,8 @@ def replay(
     }
     for (section, key), value in changes.items():
         if value is not None:
-            settings[section][key] = value
+            for table in (settings, *settings["arms"]):
+                table.get(section, {})[key] = value
     if str(objective).strip().lower() == "ersp" and session.study.protocol.baseline_s < 1:
         raise UserError("ERSP needs a baseline before each trial, and this session had none.")
     try:
@@ -194,23 +199,29 @@ def _unknown_without_code(study: Study) -> set[str]:
     """The fields of steps that only the lab's own code could give, if it may not be run."""
     if study.code_folder:
         return set()
-    decoder, scores = is_reference(study.decoder.name), is_reference(study.search.objective)
-    scores |= decoder and study.objective.needs_decisions
+    each = study, *study.searches.values()
+    decoder, scores = (
+        is_reference(study.decoder.name),
+        any(is_reference(s.search.objective) for s in each),
+    )
+    scores |= decoder and any(own.objective.needs_decisions for own in each)
     return {
         *_OF_DECODER * decoder,
         *_OF_OBJECTIVE * scores,
-        *["best"] * bool(study.factors.sources),
+        *["best"] * any(own.factors.sources for own in each),
     }
 
 
 def _runnable(study: Study) -> Study:
     """With the defaults in place of any objective or decoder that may not be run."""
-    changes = {
-        section: table.model_copy(update={key: type(table).model_fields[key].default})
-        for section, key in (("search", "objective"), ("decoder", "name"))
-        if is_reference(getattr(table := getattr(study, section), key)) and not study.code_folder
-    }
-    return study.model_copy(update=changes)
+    if study.code_folder or not study.lab_code:
+        return study
+    keys = study.settings()
+    for table in (keys, *keys["arms"]):
+        for section, key, usual in _DEFAULTS:
+            if is_reference(table.get(section, {}).get(key, "")):
+                table[section][key] = usual
+    return Study.model_validate(keys)
 
 
 def _written_by_another(part: Part, study: Study) -> bool:
@@ -223,6 +234,8 @@ def _written_by_another(part: Part, study: Study) -> bool:
 def _outcome(steps: list[Step]) -> dict[str, Any]:
     cued = [s for s in steps if isinstance(s, Answer) and None not in (s.cue, s.decision)]
     proposals = [step for step in steps if isinstance(step, Proposal)]
+    best_arm = next((step.arm for step in steps if isinstance(step, Confirmation)), None)
+    proposals = [step for step in proposals if step.arm == best_arm] or proposals
     silent = any(isinstance(step, Confirmation) and step.response != "shown" for step in steps)
     return {
         "accuracy": sum(s.decision == s.cue for s in cued) / len(cued) if cued else None,

@@ -1,5 +1,6 @@
 """Going through a log's steps again on its recorded EEG, as far as that EEG survives."""
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ from bci_online.decoding.model import Model
 from bci_online.errors import UserError
 from bci_online.session.config.study import Study
 from bci_online.session.events import Block, Entry, Part, Rest, Selection, Step, Trial, Use
-from bci_online.session.log.folder import DECODER, Session
+from bci_online.session.log.folder import DECODER, EARLIER_DECODER, Session
 from bci_online.session.protocol import keyboard
 from bci_online.session.protocol.analysis import Analysis
 from bci_online.session.protocol.free_use import order_of
@@ -21,8 +22,13 @@ from stimuli import Display
 def fresh_steps(
     session: Session, study: Study, info: SignalInfo, display: Display, *, saved_decoder: bool
 ) -> Steps:
-    """Steps that have seen no EEG, with the session's saved decoder or an untaught one."""
+    """Steps that have seen no EEG, with the session's saved decoder or any of an earlier day."""
     model = Model.load(session.folder / DECODER) if saved_decoder else None
+    if not saved_decoder and session.opened.day > 1:
+        with contextlib.suppress(UserError):  # it is lost, or today's cap is another
+            earlier = Model.load(session.folder / EARLIER_DECODER)
+            earlier.columns_in([info.labels[c] for c in info.eeg], info.rate_hz, info.name)
+            model = earlier
     return Steps(study, display, Analysis(study, info, session.state_model, model))
 
 

@@ -75,7 +75,7 @@ class Operator:
 def exposure_s(session: Session) -> float:
     """The flicker shown in the present sitting. A trial that a crash hid counts in full."""
     study, shown_s, hidden_s = session.study, 0.0, 0.0
-    longest_s, last = study.protocol.flicker_s, None
+    longest_s, last = max(s.protocol.flicker_s for s in (study, *study.searches.values())), None
     for event in session.events:
         if isinstance(event, Use):
             longest_s = study.use.timeout_s
@@ -120,8 +120,8 @@ def run(
         wiring = Wiring(study, steps.analysis.push, record, **vars(operator))
         steps.rig = rig = _begin_part(stack, session, equipment, wiring)
         steps.observer, steps.band_limited, reason = observer, True, "Finished"
-        seed, controls = session.opened.seed, operator.controls
-        experiment = Experiment(steps, search, course, seed, record, controls, rig.obey)
+        opened, controls = session.opened, operator.controls
+        experiment = Experiment(steps, search, course, opened, record, controls, rig.obey)
         try:
             for text in missing:
                 experiment.tell("missing", f"{text} The decoder has learnt from what is left.")
@@ -129,7 +129,9 @@ def run(
                 conduct(experiment)
                 _save_decoder(steps, folder)
             if use and course.chosen:
-                use_freely(experiment, use.plan(study, steps.display, course.chosen))
+                use_freely(
+                    experiment, use.plan(study.arm(course.chosen_arm), steps.display, course.chosen)
+                )
             rig.finish(study.text.finished)
         except Stopped as stopped:
             return (reason := str(stopped))

@@ -21,7 +21,8 @@ _SHORTEST_STEP_S, _LONGEST_STEP_S = 0.1, 4.0
 class VirtualDevices:
     """Time passes only in ``poll``: at once, or at ``speed`` times real time if that is given.
 
-    Trials pass the same guard and give the same markers as in a real window.
+    Trials pass the same guard and give the same markers as in a real window. The participant
+    presses the ready key as soon as they are asked to.
     """
 
     silent = False
@@ -49,6 +50,8 @@ class VirtualDevices:
             self._end(time_s, "halted")
         if isinstance(order, Still):
             self._coming.append(Report(time_s, still_marker(order)))
+            if "space" in order.keys:
+                self._coming.append(Report(time_s, {"event": "key", "key": "space"}))
         elif refusal := self._guard.refusal(order, time_s):
             self._coming.append(Report(time_s, refusal))
         else:

@@ -9,6 +9,7 @@ from bci_online.streams.network import lsl
 from bci_online.streams.signal import Chunk, SignalInfo
 
 MARKERS_NAME = "bci-online-markers"
+CODES_NAME = "bci-online-codes"
 DECISIONS_NAME = "bci-online-decisions"
 SELECTIONS_NAME = "bci-online-selections"
 DECISIONS_TYPE = "Decisions"
@@ -54,6 +55,17 @@ class MarkerOutlet(Outlet):
     def __call__(self, text: str, time_s: float = 0.0) -> None:
         """Send one event, stamped now unless a time is given."""
         self._outlet.push_sample([text], time_s)
+
+
+class CodeOutlet(Outlet):
+    """The presenter's markers as integers, for recorders that take no text."""
+
+    def __init__(self) -> None:
+        super().__init__(lsl().StreamInfo(CODES_NAME, "Markers", 1, 0.0, "int32", CODES_NAME))
+
+    def __call__(self, code: int, time_s: float) -> None:
+        """Send one."""
+        self._outlet.push_sample([code], time_s)
 
 
 class DecisionOutlet(MarkerOutlet):

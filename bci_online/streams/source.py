@@ -9,7 +9,7 @@ from bci_online.streams.channels import describe_xml
 from bci_online.streams.discovery import Found, find_amplifier, find_one, visible_streams
 from bci_online.streams.inlet import Inlet, StreamLostError
 from bci_online.streams.network import local_clock
-from bci_online.streams.outlets import DECISIONS_TYPE, markers_name
+from bci_online.streams.outlets import CODES_NAME, DECISIONS_TYPE, markers_name
 from bci_online.streams.reader import Reader
 from bci_online.streams.signal import Chunk, Marker
 
@@ -96,6 +96,7 @@ def _marker_stream(
         if name:
             return [s for s in streams if name in (s.name, s.source_id) and s.is_markers]
         events = [s for s in streams if s.is_markers and s.type != DECISIONS_TYPE]
+        events = [s for s in events if s.name != CODES_NAME]  # which repeats another
         return [s for s in events if s.name == markers_name(eeg_name)] or events
 
     if not name and len(found := choose(visible_streams())) < 2:

@@ -33,15 +33,22 @@ class Journal:
 
     def __init__(self, study: Study) -> None:
         self.course = Course()
-        self.objective = study.objective.title
+        self._study = study
         self.estimates: dict[int, Estimate] = {}
         self._untold: list[int] = []  # blocks of one trial, which share a line
         self._electrodes: dict[str, str] = {}
+
+    @property
+    def objective(self) -> str:
+        """The name of the score in the present arm's search."""
+        return self._study.arm(self.course.arm).objective.title
 
     def read(self, event: events.Entry) -> list[Line]:
         """What there is to say after this entry."""
         course = self.course
         lines = [line] if (line := self._line(event)) else []  # a correction needs the old rating
+        if isinstance(event, events.Proposal) and event.arm and event.arm != course.arm:
+            lines.insert(0, Line("arm", event.arm))
         course.apply(event)
         if isinstance(event, events.Block):
             lines += self._after_block(event)
@@ -67,9 +74,14 @@ class Journal:
             same = outcome.gentlest == outcome.recommended
             text = "the recommended one" if same else interface_text(outcome.gentlest)
             lines.append(Line("gentlest", text))
+        for arm, mean in found.arms.items() if (found := self.course.confirmation) else ():
+            text = f"{self._study.objective.title} {estimate_text(mean, '.3g')} on fresh trials"
+            lines.append(Line("arm", f"{arm}, {text}{', the best' * (arm == self.course.arm)}"))
         lines += self._comparison(outcome)
         if outcome.chosen:
-            which = f"the {_name(outcome, outcome.chosen)} interface"
+            name = _name(outcome, outcome.chosen)
+            name = "best" if self._study.fixed_conditions else name if outcome.start else "known"
+            which = f"the {name} interface"
             lines.append(Line("chosen", f"{which}, {interface_text(outcome.chosen)}"))
         return lines
 
@@ -81,7 +93,7 @@ class Journal:
             return []
         text = (
             f"the {_name(outcome, outcome.confirmed)} interface minus the starting one, with 90% "
-            f"intervals. {self.objective} {estimate_text(found.gain)} on fresh trials"
+            f"intervals. {self._study.objective.title} {estimate_text(found.gain)} on fresh trials"
         )
         if found.weighed_gain:
             text += f" and {estimate_text(found.weighed_gain)} with the search's evidence"

@@ -22,6 +22,8 @@ class Picture:
     frequencies_hz: tuple[float, ...]
     labels: tuple[str, ...]
     area_share: float
+    background: str
+    textured: bool
 
 
 def picture_of(scene: Scene, display: Display, max_red_share: float) -> Picture:
@@ -38,4 +40,6 @@ def picture_of(scene: Scene, display: Display, max_red_share: float) -> Picture:
         scene.frequencies_hz,
         scene.labels,
         area_share(scene, placed, display),
+        "#" + f"{round(scene.interface.background):02x}" * 3,
+        scene.interface.pattern != "plain" or bool(scene.images),
     )

@@ -11,9 +11,10 @@ _ALWAYS = ("frequency_hz", "colour", "size_deg", "shape", "spacing_deg")
 
 def interface_text(interface: Mapping[str, Any]) -> str:
     """For example "15.2 Hz, colour 240, 5.5° circles, 4.0° apart", and then any other factor."""
-    text = "{:.1f} Hz, colour {:.0f}, {:.1f}° {}s, {:.1f}° apart".format(
-        *(interface[n] for n in _ALWAYS)
+    text = "{frequency_hz:.1f} Hz, colour {colour:.0f}, {size_deg:.1f}° {shape}s".format(
+        **interface
     )
+    text += f", {interface['spacing_deg']:.1f}° apart" if "spacing_deg" in interface else ""
     others = ((name, value) for name, value in interface.items() if name not in _ALWAYS)
     return text + "".join(f", {name} {_value_text(value)}" for name, value in others)
 

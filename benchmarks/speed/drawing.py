@@ -1,29 +1,45 @@
 """The time that a frame of 40 targets takes to draw, beside one PsychoPy Rect for each."""
 
+import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from benchmarks.lab import virtual_screen
 from stimuli import Arrangement, Interface, Scene
 from stimuli.flicker import luminance_frames
 from stimuli.presenter import WindowSettings
 
+KINDS = {
+    "Plain": {},
+    "Pulses on a grey background": {"waveform": "square", "duty": 0.3, "background": 128},
+    "Checkerboards": {"pattern": "checkerboard"},
+    "Gratings": {"pattern": "grating"},
+    "Moving gratings": {"pattern": "motion"},
+    "40 pictures on a grey background": {
+        "images": [f"{n}.png" for n in range(40)],
+        "background": 128,
+    },
+}
+
 
 def table() -> Iterator[str]:
-    yield "| Targets | `Rect`s, ms a frame | Ours | Ratio |\n|---|---|---|---|"
-    with virtual_screen():
+    yield "| 40 targets and a mark | `Rect`s, ms a frame | Ours | Ratio |\n|---|---|---|---|"
+    with virtual_screen(), tempfile.TemporaryDirectory() as name:
         from psychopy import visual
 
         from stimuli.presenter.window import Window
 
-        window = Window(WindowSettings(53, None, 60, 2.2, window_px=(1060, 600)))
-        scene = Scene(Interface(14, 255, 3, 1), Arrangement(40))
-        window.load(scene, window.display(60), 0.6)
+        for number in range(40):
+            Image.effect_noise((200, 200), 40).save(Path(name, f"{number}.png"))
+        settings = WindowSettings(53, None, 60, 2.2, window_px=(1060, 600), image_folder=Path(name))
+        window, plain = Window(settings), Scene(Interface(14, 255, 3, 1), Arrangement(40))
         rects = [
             visual.Rect(window.psychopy, size=(0.12, 0.2), pos=(x / 6 - 0.6, y / 4 - 0.5))
-            for x, y in scene.arrangement.grid
+            for x, y in plain.arrangement.grid
         ]
 
         def draw_rects(values: np.ndarray) -> None:
@@ -31,13 +47,22 @@ def table() -> Iterator[str]:
                 rect.opacity = value
                 rect.draw()
 
-        costs_ms: list[list[float]] = [[], []]
-        for values in luminance_frames(scene, 60, 300):
-            for draw, cost_ms in zip((draw_rects, window.draw_targets), costs_ms, strict=True):
-                start_s = time.perf_counter()
-                draw(values)
-                cost_ms.append(1000 * (time.perf_counter() - start_s))
-                window.flip()
+        def draw_ours(values: np.ndarray) -> None:
+            window.draw_targets(values)
+            window.draw_fixation(7)
+
+        def cost_ms(draw: Callable[[np.ndarray], None], values: np.ndarray) -> float:
+            start_s = time.perf_counter()
+            draw(values)
+            taken_s = time.perf_counter() - start_s
+            window.flip()
+            return 1000 * taken_s
+
+        for title, changes in KINDS.items():
+            window.load(scene := plain.changed(**changes), window.display(60), 0.6)
+            shares = luminance_frames(scene, 60, 150)
+            frames = zip(shares, window.targets.settings(shares), strict=True)
+            costs = [(cost_ms(draw_rects, a), cost_ms(draw_ours, b)) for a, b in frames]
+            theirs, ours = np.median(costs, axis=0)
+            yield f"| {title} | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} |"
         window.close()
-    theirs, ours = np.median(costs_ms, axis=1)
-    yield f"| 40 | {theirs:.2f} | {ours:.2f} | {ours / theirs:.2f} |"

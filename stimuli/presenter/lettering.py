@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 from matplotlib.ft2font import FT2Font
@@ -40,20 +41,29 @@ def paragraph(text: str, size_px: Size, height_px: float) -> Image.Image:
             break
         height_px *= 0.85
     centre = (size_px[0] / 2, size_px[1] / 2)
-    pen.multiline_text(centre, lines, (170, 170, 170), font, anchor="mm", align="center")
+    rim: dict[str, Any] = {"stroke_width": 2, "stroke_fill": "black"}  # for a grey background
+    pen.multiline_text(centre, lines, (170, 170, 170), font, anchor="mm", align="center", **rim)
     return image
 
 
 def key_labels(
-    labels: Sequence[str], centres_px: Sequence[tuple[float, float]], key_px: float, size_px: Size
+    labels: Sequence[str],
+    centres_px: Sequence[tuple[float, float]],
+    key_px: float,
+    size_px: Size,
+    rimmed: bool = False,
 ) -> Image.Image:
-    """Each label in black at its centre, as large as fits a key."""
+    """Each label in black at its centre, as large as fits a key. ``rimmed`` suits a pattern."""
     image = Image.new("RGBA", size_px)
     for label, centre in zip(labels, centres_px, strict=True):
         path, height_px = font_file(label), 0.45 * key_px
         width_px = _font(path, round(height_px)).getlength(label)
         font = _font(path, round(height_px * min(1.0, 0.8 * key_px / max(width_px, 1))))
-        ImageDraw.Draw(image).text(centre, label, "black", font, anchor="mm")
+        rim: dict[str, Any] = {
+            "stroke_width": round(0.03 * key_px + 1) * rimmed,
+            "stroke_fill": "white",
+        }
+        ImageDraw.Draw(image).text(centre, label, "black", font, anchor="mm", **rim)
     return image
 
 

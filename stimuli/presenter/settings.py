@@ -1,6 +1,7 @@
 """What is asked of a window, and what it turns out to be."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from stimuli.display import Display
 
@@ -12,7 +13,8 @@ class WindowSettings:
     ``monitor`` names a PsychoPy monitor profile that supplies whatever is None among the width,
     distance and gamma. Without a height, pixels are taken as square. ``refresh_hz`` is checked
     against the measured rate. ``virtual`` allows a screen without vsync, which is then paced by
-    a timer at ``refresh_hz``. ``window_px`` opens a window in place of the full screen.
+    a timer at ``refresh_hz``. ``window_px`` opens a window in place of the full screen. Scenes
+    name their pictures relative to ``image_folder``.
     """
 
     width_cm: float | None = None
@@ -25,6 +27,7 @@ class WindowSettings:
     window_px: tuple[int, int] | None = None
     virtual: bool = False
     photodiode: bool = False
+    image_folder: Path = Path()
 
 
 @dataclass(frozen=True)

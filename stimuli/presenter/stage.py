@@ -1,6 +1,7 @@
 """The presenter's frame loop."""
 
 import gc
+import math
 import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -34,20 +35,26 @@ class Stage:
         self._clock, self._report, self._interrupted = clock, report, interrupted
         self._paced, self._frame_s = paced, 1 / guard.display.refresh_hz
         self._still, self._shown_s, self._stopped = Still(), 0.0, False
+        self._still_since_s = 0.0
 
     def perform(self, order: Order) -> None:
         """Show an order. A trial returns when it has ended, with the screen still."""
         if isinstance(order, Trial):
             self._trial(order)
         elif not self._stopped:
+            self._window.pressed.clear()
+            self._still_since_s = self._clock()
             self._announce(self._show(order), still_marker(order))
 
     def idle(self) -> None:
-        """Between orders, watch for Escape and repaint now and then."""
+        """Between orders, watch the keys and repaint now and then."""
         if self._cut() == "escape" and not self._stopped:
             self._stop()
-        elif self._clock() - self._shown_s > 0.5:
+        elif self._clock() - self._shown_s > (0.5 if self._still.countdown_s is None else 0.1):
             self._show(self._still)
+        pressed, self._window.pressed = self._window.pressed, []
+        for key in (key for key in pressed if key in self._still.keys):
+            self._announce(self._clock(), {"event": "key", "key": key})
 
     def _trial(self, trial: Trial) -> None:
         if refusal := self._guard.refusal(trial, self._clock()):
@@ -82,6 +89,10 @@ class Stage:
             self._window.draw_text(header, header=True)
             if trial.cue is not None:
                 self._window.draw_outline(trial.cue, chosen=False)
+            if trial.cue is not None and trial.fixation:
+                self._window.draw_fixation(trial.cue)
+            if self._display.photodiode:
+                self._window.draw_patch(self._display, lit=False)
             self._flip()
             if until_s is None:
                 until_s = self._shown_s + seconds - 1.5 * self._frame_s
@@ -92,7 +103,7 @@ class Stage:
         """The onset, the number of frames shown, and why it ended early if it did."""
         display, window = self._display, self._window
         count = int(trial.flicker_s * display.refresh_hz + 1e-6)
-        values = luminance_frames(trial.scene, display.refresh_hz, count) ** (1 / display.gamma)
+        values = window.targets.settings(luminance_frames(trial.scene, display.refresh_hz, count))
         marker = phase_marker("flicker", trial, display.refresh_hz)
         onset_s, frame, shown = None, 0, 0
         while frame < count:
@@ -100,6 +111,8 @@ class Stage:
                 return onset_s, shown, cut
             window.draw_targets(values[frame])
             window.draw_text(trial.header, header=True)
+            if trial.cue is not None and trial.fixation:
+                window.draw_fixation(trial.cue)
             if display.photodiode:
                 window.draw_patch(display)
             self._flip()
@@ -118,10 +131,20 @@ class Stage:
             window.draw_targets(window.still)
             if still.chosen is not None:
                 window.draw_outline(still.chosen, chosen=True)
-        window.draw_text(still.text)
-        window.draw_text(still.header, header=True)
-        if still.patch:
-            window.draw_patch(self._display)
+        else:
+            window.draw_blank()
+        text, header = ("", still.text) if still.fixation else (still.text, still.header)
+        if still.countdown_s is not None:
+            left_s = math.ceil(still.countdown_s + self._still_since_s - self._clock())
+            header = f"{header}  {left_s}".strip() if left_s > 0 else header
+        window.draw_text(text)
+        window.draw_text(header, header=True)
+        if still.fixation:
+            window.draw_fixation(None)
+        if still.progress is not None:
+            window.draw_progress(still.progress)
+        if still.patch or self._display.photodiode:
+            window.draw_patch(self._display, lit=still.patch)
         self._flip()
         return self._shown_s
 

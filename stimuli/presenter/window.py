@@ -13,19 +13,21 @@ from PIL import Image
 from psychopy import logging, monitors, visual
 
 from stimuli import layout
-from stimuli.colour import linear_rgb
+from stimuli.colour import srgb_to_linear
 from stimuli.display import PATCH_CM, Display
 from stimuli.errors import StimulusError
-from stimuli.flicker import STILL
+from stimuli.flicker import still_shares
 from stimuli.interface import Scene
 from stimuli.presenter import lettering
 from stimuli.presenter.settings import WindowSettings
+from stimuli.presenter.targets import Targets
 
 _CUE, _CHOSEN = (255, 200, 0), (0, 220, 120)
+_DOT_SHARES = (0.016, 0.009)  # of the window's height: a fixation mark's black rim and its centre
 
 
 class Window:
-    """A black window that draws scenes, marks and text."""
+    """A window that draws scenes, marks and text. ``pressed`` collects digits and "space"."""
 
     def __init__(self, settings: WindowSettings) -> None:
         logging.console.setLevel(logging.ERROR)
@@ -50,10 +52,24 @@ class Window:
             title="bci-online",
         )
         self.size_px = (int(self.psychopy.size[0]), int(self.psychopy.size[1]))
-        self.escaped = False
+        self.escaped, self.pressed = False, list[str]()
         self.psychopy.winHandle.push_handlers(on_key_press=self._on_key, on_close=self._on_close)
         self._scene: Scene | None = None
         self._texts: dict[bool, tuple[str, Any]] = {}
+        self._cleared_to, self._fixated = -1.0, (0.0, 0.0)
+        self._outlined: tuple[int, bool] | None = None
+        self._patches: dict[bool, Any] = {}
+        self._bar = visual.Rect(self.psychopy, lineColor=None, autoLog=False)
+        self._dot = visual.ElementArrayStim(
+            self.psychopy,
+            nElements=2,
+            xys=np.zeros((2, 2)),
+            sizes=2 * np.outer(_DOT_SHARES, [self.size_px[1] / self.size_px[0], 1]),
+            colors=np.array([(0, 0, 0), _CUE]) / 127.5 - 1,
+            elementTex=None,
+            elementMask="circle",
+            autoLog=False,
+        )
 
     def display(self, refresh_hz: float) -> Display:
         """This window as a display with the given refresh rate."""
@@ -74,42 +90,53 @@ class Window:
         """Prepare a scene, which takes longer than a frame."""
         if scene == self._scene:
             return
-        half_cm = np.array([display.width_cm, display.height_cm]) / 2
-        edges = np.array(layout.boxes(scene, display)).reshape(-1, 2, 2) / half_cm[:, None]
-        self._centres, self._sizes = edges.mean(axis=2), edges[..., 1] - edges[..., 0]
-        rgb = linear_rgb(scene.interface.colour, scene.arrangement.palette, max_red_share)
-        self._targets = visual.ElementArrayStim(
-            self.psychopy,
-            nElements=len(edges),
-            xys=self._centres,
-            sizes=self._sizes,
-            colors=2 * rgb ** (1 / display.gamma) - 1,
-            elementTex=None,
-            elementMask="circle" if scene.interface.shape == "circle" else None,
-            texRes=256,
-            autoLog=False,
-        )
-        self.still = np.full(len(edges), STILL ** (1 / display.gamma))
+        folder = self._settings.image_folder
+        self.targets = Targets(self.psychopy, scene, display, max_red_share, folder)
+        self.still = self.targets.settings(still_shares(scene, display.refresh_hz))
+        self._background = 2 * srgb_to_linear(scene.interface.background) ** (1 / display.gamma) - 1
         self._labels = self._picture(self._label_image(scene)) if scene.labels else None
         shape = visual.Circle if scene.interface.shape == "circle" else visual.Rect
         self._outline = shape(
             self.psychopy, fillColor=None, lineWidth=4, colorSpace="rgb255", autoLog=False
         )
-        self._scene = scene
+        self._scene, self._outlined = scene, None
 
-    def draw_targets(self, values: NDArray[np.float64]) -> None:
-        """Draw the loaded scene, each target at a share of its colour's pixel value."""
-        self._targets.opacities = values
-        self._targets.draw()
+    def draw_targets(self, settings: NDArray[np.float64]) -> None:
+        """Draw the loaded scene on its background, as ``targets.settings`` says."""
+        self._clear_to(float(self._background))
+        self.targets.draw(settings)
         if self._labels:
             self._labels.draw()
 
+    def draw_blank(self) -> None:
+        """Begin a picture that has no scene."""
+        self._clear_to(-1.0)
+
     def draw_outline(self, target: int, *, chosen: bool) -> None:
         """Mark a target as the one to look at, or as the one that was chosen."""
-        self._outline.pos = self._centres[target]
-        self._outline.size = self._sizes[target] + 16 / np.array(self.size_px)
-        self._outline.lineColor = _CHOSEN if chosen else _CUE
+        if self._outlined != (target, chosen):
+            self._outlined = target, chosen
+            self._outline.pos = self.targets.centres[target]
+            self._outline.size = self.targets.sizes[target] + 16 / np.array(self.size_px)
+            self._outline.lineColor = _CHOSEN if chosen else _CUE
         self._outline.draw()
+
+    def draw_fixation(self, target: int | None) -> None:
+        """A dot on a target or in the middle. A labelled target is outlined, to keep it legible."""
+        if target is not None and self._labels:
+            self.draw_outline(target, chosen=False)
+            return
+        place = (0.0, 0.0) if target is None else tuple(self.targets.centres[target])
+        if self._fixated != place:
+            self._fixated, self._dot.xys = place, [place, place]
+        self._dot.draw()
+
+    def draw_progress(self, share: float) -> None:
+        """A bar along the bottom."""
+        for filled, grey in ((1.0, -0.6), (min(max(share, 0.0), 1.0), 0.2)):
+            self._bar.size, self._bar.pos = (filled, 0.02), ((filled - 1) / 2, -0.85)
+            self._bar.fillColor = (grey,) * 3
+            self._bar.draw()
 
     def draw_text(self, text: str, *, header: bool = False) -> None:
         """Draw a message in the middle, or a line along the top."""
@@ -122,14 +149,18 @@ class Window:
             self._texts[header] = text, self._picture(image, share)
         self._texts[header][1].draw()
 
-    def draw_patch(self, display: Display) -> None:
-        """Light the photodiode's corner."""
-        if not hasattr(self, "_patch"):
+    def draw_patch(self, display: Display, *, lit: bool = True) -> None:
+        """Light the photodiode's corner, or keep it dark whatever the background."""
+        if lit not in self._patches:
             size = 2 * PATCH_CM / np.array([display.width_cm, display.height_cm])
-            self._patch = visual.Rect(
-                self.psychopy, size=size, pos=size / 2 - 1, fillColor="white", autoLog=False
+            self._patches[lit] = visual.Rect(
+                self.psychopy,
+                size=size,
+                pos=size / 2 - 1,
+                fillColor="white" if lit else "black",
+                autoLog=False,
             )
-        self._patch.draw()
+        self._patches[lit].draw()
 
     def flip(self) -> None:
         """Show what was drawn. With vsync this returns once it is on the screen."""
@@ -141,11 +172,19 @@ class Window:
 
     def close(self) -> None:
         """Go black, then close."""
+        self.draw_blank()
         self.psychopy.clearBuffer()
         self.psychopy.flip()
         self.psychopy.close()
 
+    def _clear_to(self, grey: float) -> None:
+        if grey != self._cleared_to:
+            self._cleared_to, self.psychopy.color = grey, (grey,) * 3
+            self.psychopy.clearBuffer()
+
     def _on_key(self, symbol: int, _modifiers: int) -> bool:
+        name = pyglet.window.key.symbol_string(symbol)
+        self.pressed.append(name.removeprefix("NUM").removeprefix("_").lower())
         self.escaped |= symbol == pyglet.window.key.ESCAPE
         return True
 
@@ -154,9 +193,10 @@ class Window:
         return True
 
     def _label_image(self, scene: Scene) -> Image.Image:
-        centres_px = (self._centres * [1, -1] + 1) / 2 * self.size_px
-        key_px = float((self._sizes / 2 * self.size_px).min())
-        return lettering.key_labels(scene.labels, centres_px.tolist(), key_px, self.size_px)
+        centres_px = (self.targets.centres * [1, -1] + 1) / 2 * self.size_px
+        key_px = float((self.targets.sizes / 2 * self.size_px).min())
+        busy = scene.interface.pattern != "plain" or bool(scene.images)
+        return lettering.key_labels(scene.labels, centres_px.tolist(), key_px, self.size_px, busy)
 
     def _picture(self, image: Image.Image, share: float = 1.0) -> Any:
         """An image as wide as the window, over this share of its height from the top."""

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.spatial.distance import pdist
 
-from stimuli import PALETTE, Arrangement, Display, Interface, Scene, StimulusError
+from stimuli import PALETTE, Arrangement, Display, Interface, Limits, Scene, StimulusError
 from stimuli.colour import LUMINANCE, linear_rgb, srgb_to_linear
-from stimuli.flicker import luminance_frames
+from stimuli.flicker import luminance_frames, still_shares
 from stimuli.layout import boxes
 
 DISPLAY = Display(53, 30, 60, 60)
@@ -51,3 +52,58 @@ def test_depth_is_the_michelson_contrast():
 def test_an_impossible_interface_is_refused(factors):
     with pytest.raises(StimulusError, match="positive frequency"):
         Interface(*factors)
+
+
+@given(
+    st.sampled_from(["row", "column", "cross", "ring"]),
+    st.integers(2, 12),
+    st.floats(0.5, 2),
+    st.floats(0, 1),
+)
+def test_in_any_layout_the_nearest_targets_are_one_gap_apart(layout, count, size_deg, spacing_deg):
+    scene = Scene(Interface(15, 255, size_deg, spacing_deg), Arrangement(count, layout=layout))
+    centres = (
+        np.degrees(np.arctan(np.array(boxes(scene, DISPLAY)) / 60)).reshape(-1, 2, 2).mean(axis=2)
+    )
+    assert pdist(centres, "chebyshev").min() >= size_deg + spacing_deg - 1e-6
+    assert layout == "cross" or pdist(centres, "chebyshev").min() == pytest.approx(
+        size_deg + spacing_deg
+    )
+
+
+@given(st.integers(1, 8), st.floats(0.5, 5), st.booleans())
+def test_targets_at_the_edges_fit_with_labels_and_a_photodiode(count, size_deg, photodiode):
+    scene = Scene(
+        Interface(15, 255, size_deg, 0), Arrangement(count, layout="edges"), ("A",) * count
+    )
+    display = Display(53, 30, 60, 60, photodiode=photodiode)
+    assert Limits().objection(scene, display) is None
+    assert min(box.left for box in boxes(scene, display)) < -24
+
+
+@given(st.floats(8, 29), st.floats(0.05, 0.95), st.sampled_from(["plain", "checkerboard"]))
+def test_no_pulse_or_reversal_puts_light_below_its_own_frequency(hz, duty, pattern):
+    scene = Scene(
+        Interface(hz, 255, 3, 3, duty=duty, pattern=pattern), Arrangement(1, waveform="square")
+    )
+    frames = luminance_frames(scene, 60, 1200)[:, 0]
+    spectrum = np.abs(np.fft.rfft((frames - frames.mean()) * np.blackman(1200)))
+    below = np.fft.rfftfreq(1200, 1 / 60) < scene.light_per_response * hz - 0.5
+    assert spectrum[below][3:].max() < 0.01 * spectrum.max()
+    assert still_shares(scene, 60) == pytest.approx(
+        np.average(frames, weights=np.blackman(1200)), abs=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("changes", "limits", "reason"),
+    [
+        ({"pattern": "motion"}, {"min_frequency_hz": 10}, "the pattern's light at 6.75 Hz"),
+        ({"pattern": "grating", "check_deg": 0.1}, {"max_stripe_pairs": 5}, "max_stripe_pairs"),
+        ({"background": 200}, {"max_background": 100}, "max_background"),
+    ],
+)
+def test_patterns_and_backgrounds_pass_through_the_limits(changes, limits, reason):
+    plain = Scene(Interface(15, 255, 3, 3))
+    assert Limits(**limits).objection(plain, DISPLAY) is None
+    assert reason in Limits(**limits).objection(plain.changed(**changes), DISPLAY)

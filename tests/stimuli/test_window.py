@@ -7,11 +7,13 @@ from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
+from PIL import Image
 from scipy import ndimage
 
-from stimuli import PALETTE, Arrangement, Interface, Limits, Scene, Still, Trial
-from stimuli.colour import linear_rgb
+from stimuli import PALETTE, Arrangement, Display, Interface, Limits, Scene, Still, Trial
+from stimuli.colour import linear_rgb, srgb_to_linear
 from stimuli.flicker import luminance_frames
+from stimuli.layout import boxes
 from stimuli.limits import Guard
 from stimuli.presenter import WindowSettings
 from stimuli.presenter.stage import Stage
@@ -19,11 +21,13 @@ from stimuli.presenter.stage import Stage
 SIZE_PX, WIDTH_CM, DISTANCE_CM, GAMMA = (636, 360), 53, 60, 2.4
 
 
-def film(order, refresh_hz=60.0, drop_at=None, escape_at=None):
+def film(order, refresh_hz=60.0, drop_at=None, escape_at=None, **settings):
     """Each flip's time and pixels, and the markers. The clock is a screen's with vsync."""
     from stimuli.presenter.window import Window
 
-    window = Window(WindowSettings(WIDTH_CM, None, DISTANCE_CM, GAMMA, window_px=SIZE_PX))
+    window = Window(
+        WindowSettings(WIDTH_CM, None, DISTANCE_CM, GAMMA, window_px=SIZE_PX, **settings)
+    )
     times_s, frames, reports, flip = [0.0], [], [], window.flip
 
     def filmed_flip():
@@ -148,3 +152,98 @@ def test_chinese_is_drawn_as_characters_and_not_as_boxes(filmed):
     one, other = (filmed(Still(text))[1][0] for text in ("请注视目标", "休息一会儿"))
     assert one.any()
     assert (one != other).any(axis=2).sum() > 0.5 * one.any(axis=2).sum()
+
+
+def light_of(filmed, scene, seconds=0.6, refresh_hz=60, **options):
+    """The flicker's times, and the mean light of the three guns in each target's square."""
+    times_s, frames = flicker_part(
+        *filmed(Trial(scene, 0, 0.25, 0.25, seconds), refresh_hz, **options)
+    )
+    light, per_cm = ((frames / 255) ** GAMMA).mean(axis=3), SIZE_PX[0] / WIDTH_CM
+    display = Display(WIDTH_CM, SIZE_PX[1] / per_cm, DISTANCE_CM, refresh_hz)
+    squares = []
+    for left, right, bottom, top in np.array(boxes(scene, display)) * per_cm:
+        rows, columns = (
+            np.array([-top, -bottom]) + SIZE_PX[1] / 2,
+            np.array([left, right]) + SIZE_PX[0] / 2,
+        )
+        squares.append(
+            light[:, slice(*rows.round().astype(int)), slice(*columns.round().astype(int))]
+        )
+    return times_s, squares, light
+
+
+@pytest.mark.parametrize("pattern", ["checkerboard", "grating"])
+def test_a_pattern_reverses_at_its_frequency_and_keeps_its_mean_light(filmed, pattern):
+    look = Interface(20, 255, 8, 2, depth=0.8, pattern=pattern, check_deg=1)
+    times_s, squares, _ = light_of(filmed, scene := Scene(look))
+    for square, response_hz, phase_deg in zip(
+        squares, scene.frequencies_hz, scene.phases_deg, strict=True
+    ):
+        step = square.shape[1] / 8
+        one, beside, below = (
+            square[:, int(r * step), int(c * step)] for r, c in ((2.5, 2.5), (2.5, 3.5), (3.5, 2.5))
+        )
+        hz, phase, residual = fitted(times_s, one)
+        assert 2 * hz == pytest.approx(response_hz, abs=0.05)
+        assert abs((2 * phase - phase_deg + 180) % 360 - 180) < 6
+        assert residual < 0.01
+        assert np.ptp(one) == pytest.approx(0.8, abs=0.05)
+        assert one + beside == pytest.approx(1, abs=0.03)
+        assert below == pytest.approx(beside if pattern == "checkerboard" else one, abs=0.01)
+        assert square.mean(axis=(1, 2)) == pytest.approx(0.5, abs=0.02)
+
+
+def test_a_moving_grating_turns_at_its_frequency_and_keeps_its_contrast(filmed):
+    scene = Scene(Interface(12, 255, 12, 0, pattern="motion", check_deg=1.5), Arrangement(1))
+    times_s, (square,), _ = light_of(filmed, scene)
+    wave = np.fft.rfft(square.mean(axis=1), axis=1)[:, 4] / square.shape[2]
+    shift = np.angle(wave / wave[0])
+    hz, _, residual = fitted(times_s, shift)
+    assert (2 * hz, np.ptp(shift)) == pytest.approx((12, np.pi), abs=0.2)
+    assert residual < 0.02
+    assert abs(wave) == pytest.approx(0.25, abs=0.01)
+
+
+@pytest.mark.parametrize("duty", [0.25, 0.7])
+def test_a_duty_cycle_on_a_grey_background(filmed, duty):
+    look = Interface(10, 255, 6, 2, "circle", duty=duty, background=150)
+    _, (square,), light = light_of(filmed, Scene(look, Arrangement(1, waveform="square")), 0.2, 240)
+    centre = square[:, square.shape[1] // 2, square.shape[2] // 2]
+    assert np.mean(centre > 0.5) == pytest.approx(duty, abs=0.045)
+    assert centre.min() < 0.03
+    assert [*light[:, 5, 5], *square[:, 1, 1]] == pytest.approx(
+        [srgb_to_linear(150)] * 2 * len(light), abs=0.005
+    )
+
+
+def test_each_target_shows_its_own_picture_upright_flickering_and_not_too_red(filmed, tmp_path):
+    for name, top in (("a.png", (255, 255, 255)), ("b.png", (255, 0, 0))):
+        picture = Image.new("RGB", (64, 64))
+        picture.paste(top, (0, 0, 64, 32))
+        picture.save(tmp_path / name)
+    targets = Arrangement(2, images=("a.png", "b.png"), positions_deg=((-12, 5), (9, -4)))
+    scene = Scene(Interface(13, 255, 8, 2), targets)
+    times_s, squares, _ = light_of(filmed, scene, image_folder=tmp_path)
+    for square, hz, peak in zip(squares, scene.frequencies_hz, (1, 0.2126 * 1.31), strict=True):
+        assert fitted(times_s, square[:, 20, 50])[0] == pytest.approx(hz, abs=0.03)
+        assert square[:, 20, 50].max() == pytest.approx(peak, abs=0.03)
+        assert square[:, 80, 50].max() < 0.01
+
+
+def test_the_cued_target_keeps_a_mark_through_the_flicker(filmed):
+    trial = Trial(Scene(Interface(11, 255, 8, 2)), 3, 0.25, 0.25, 0.2, fixation=True)
+    for frame in flicker_part(*filmed(trial))[1]:
+        rows, columns = np.nonzero(frame[..., 0].astype(int) - frame[..., 2] > 200)
+        assert (degrees(rows.mean(), 1), degrees(columns.mean(), 0)) == pytest.approx(
+            (5, 5), abs=0.15
+        )
+        assert np.ptp(rows) < 6
+
+
+def test_a_rest_shows_its_countdown_and_progress(filmed):
+    orders = (Still("Rest", countdown_s=s, progress=share) for s, share in ((9, 0.2), (8, 0.6)))
+    one, other = (filmed(order)[1][0].astype(int) for order in orders)
+    rows = np.flatnonzero((one != other).any(axis=(1, 2)))
+    assert rows.min() < 0.1 * SIZE_PX[1] < 0.9 * SIZE_PX[1] < rows.max()
+    assert (other[333] > 120).sum() / (one[333] > 120).sum() == pytest.approx(3, abs=0.1)

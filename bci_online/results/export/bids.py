@@ -13,6 +13,7 @@ import mne_bids
 from bci_online.results.export.eeg import Run
 from bci_online.results.export.marks import descriptions
 from bci_online.results.export.tables import Row, cell
+from stimuli.codes import code_table
 
 _TASK = (
     "Look at the cued one of several targets, each flickering at its own frequency and phase. "
@@ -37,7 +38,7 @@ The participants' IDs, as the CSV tables have them:
 def write_run(run: Run, raw: mne.io.BaseRaw, rows: list[Row], root: Path) -> None:
     """Add one run, with its marks as the events."""
     path = mne_bids.BIDSPath(
-        run.subject, task="ssvep", run=f"{run.number:02}", datatype="eeg", root=root
+        run.subject, run.day, task="ssvep", run=f"{run.number:02}", datatype="eeg", root=root
     )
     path = mne_bids.write_raw_bids(raw, path, readme=False, verbose="error")
     study, display, stem = run.session.study, run.part.display, path.directory / run.name
@@ -52,7 +53,8 @@ def write_run(run: Run, raw: mne.io.BaseRaw, rows: list[Row], root: Path) -> Non
     _write_events(Path(f"{stem}_events.tsv"), rows, described := descriptions(run.session))
     _update(
         Path(f"{stem}_events.json"),
-        **{name: {"Description": text} for name, text in described.items()},
+        **{name: {"Description": text} for name, text in described.items() if name != "value"},
+        value={"Description": described["value"], "Levels": code_table()},
         StimulusPresentation={
             "SoftwareName": "bci-online",
             "SoftwareVersion": run.part.versions["bci-online"],

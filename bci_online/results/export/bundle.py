@@ -37,8 +37,8 @@ def write_export(
         raise UserError(
             f"{out} already exists, and nothing is overwritten. Give another folder with --out."
         )
-    ids = Counter(session.opened.participant for session in sessions)
-    if twice := [name for name, count in ids.items() if count > 1]:
+    ids = Counter((session.opened.participant, session.opened.day) for session in sessions)
+    if twice := [name for (name, _), count in ids.items() if count > 1]:
         raise UserError(f'Several sessions have the participant "{twice[0]}". Export them apart.')
     copies = len({"bids", "fif"} & {*formats})
     runs = _runs(sessions, microvolts_per_unit) if copies else []
@@ -113,7 +113,7 @@ def _convert(scratch: Path, fif: Path | None, run: Run) -> eeg.Staged:
 
 
 def _runs(sessions: Sequence[Session], microvolts_per_unit: float | None) -> list[Run]:
-    runs = []
+    runs, days = [], any(session.opened.day > 1 for session in sessions)
     for session, subject in zip(sessions, _subjects(sessions), strict=True):
         for number, part in enumerate(session.parts, 1):
             if not (session.folder / part.file).is_file():
@@ -123,16 +123,18 @@ def _runs(sessions: Sequence[Session], microvolts_per_unit: float | None) -> lis
                     f"The EEG of {session.folder} states no unit, which BIDS and FIF need. Give "
                     "it with --unit uV (or mV, V, nV), or use --format csv."
                 )
-            runs.append(Run(session, part, subject, number, gain))
+            day = f"{session.opened.day:02}" if days else None
+            runs.append(Run(session, part, subject, number, gain, day))
     return runs
 
 
 def _subjects(sessions: Sequence[Session]) -> list[str]:
     """BIDS allows only ASCII letters and digits. Where those do not tell people apart, numbers."""
-    labels = [re.sub("[^A-Za-z0-9]", "", session.opened.participant) for session in sessions]
-    if all(labels) and len({label.lower() for label in labels}) == len(labels):
-        return labels
-    return [f"{number:02}" for number in range(1, len(labels) + 1)]
+    people = list(dict.fromkeys(session.opened.participant for session in sessions))
+    labels = [re.sub("[^A-Za-z0-9]", "", person) for person in people]
+    if not all(labels) or len({label.lower() for label in labels}) < len(labels):
+        labels = [f"{number:02}" for number in range(1, len(labels) + 1)]
+    return [labels[people.index(session.opened.participant)] for session in sessions]
 
 
 def _check_room(runs: list[Run], out: Path, copies: int) -> None:

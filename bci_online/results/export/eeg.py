@@ -38,10 +38,12 @@ class Run:
     subject: str
     number: int
     microvolts_per_unit: float
+    day: str | None = None  # its BIDS session, where anyone came on more than one day
 
     @property
     def name(self) -> str:
-        return f"sub-{self.subject}_task-ssvep_run-{self.number:02}"
+        day = f"_ses-{self.day}" if self.day else ""
+        return f"sub-{self.subject}{day}_task-ssvep_run-{self.number:02}"
 
     @property
     def source(self) -> Path:

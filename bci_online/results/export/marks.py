@@ -1,13 +1,15 @@
 """What happened during one part of a session, as named stretches of its exported EEG."""
 
+from collections import ChainMap
 from collections.abc import Iterator
 
-from bci_online.results.export.tables import Row, answer_row, answers
+from bci_online.results.export.tables import FACTORS, Row, answer_row, answers
 from bci_online.results.export.timeline import Timeline
 from bci_online.session.config.factors import BUILT_IN
 from bci_online.session.events import Answer, Closed, Entry, Note, Part, Rest, Trial, facts
 from bci_online.session.log.folder import Session
 from stimuli import Scene
+from stimuli.codes import code_of
 
 _DESCRIPTIONS = {
     "trial_type": (
@@ -18,6 +20,8 @@ _DESCRIPTIONS = {
         "the last step logged before a crash; other BAD_ names are the flags of a trial."
     ),
     "sample": "The sample nearest to the onset, counted from 0.",
+    "value": "The code of the integer marker and the TTL pulse at this onset.",
+    "arm": "The arm that was searching, or whose result was shown.",
     "block": "The block, counted from 1.",
     "cue": "The target to look at, counted from 1 in reading order.",
     "cue_hz": "The cued target's flicker frequency in Hz.",
@@ -32,7 +36,8 @@ Stretch = tuple[str, float, float, Row]
 
 def descriptions(session: Session) -> dict[str, str]:
     """What each column of the events means."""
-    factors = (BUILT_IN | session.study.factors.used).items()
+    used = (own.factors.used for own in (session.study, *session.study.searches.values()))
+    factors = ChainMap(*used, {name: BUILT_IN[name] for name in FACTORS}).items()
     return _DESCRIPTIONS | {name: factor.description or factor.label for name, factor in factors}
 
 
@@ -82,15 +87,25 @@ def events_of(session: Session, part: Part) -> Iterator[Entry]:
 
 
 def _answer(answer: Answer, scene: Scene | None) -> Iterator[Stretch]:
-    shown, cue, where = answer.shown, answer.cue, {"block": answer.block + 1}
+    shown, cue = answer.shown, answer.cue
+    where = {"block": answer.block + 1, "arm": getattr(answer, "arm", None)}
+
+    def coded(event: str) -> Row:
+        return where | {"value": code_of({"event": event, "cue": cue})}
+
     still_until_s = shown.end_s if shown.onset_s is None else shown.onset_s
     if cue is not None:
-        yield "cue", shown.start_s, shown.baseline_s or still_until_s, where | {"cue": cue + 1}
+        yield (
+            "cue",
+            shown.start_s,
+            shown.baseline_s or still_until_s,
+            coded("cue") | {"cue": cue + 1},
+        )
     if shown.baseline_s is not None:
-        yield "baseline", shown.baseline_s, still_until_s, where
+        yield "baseline", shown.baseline_s, still_until_s, coded("baseline")
     if shown.onset_s is not None:
         name = f"flicker/{answer.phase if isinstance(answer, Trial) else 'use'}"
-        details = answer_row(answer, scene) | where
+        details = answer_row(answer, scene) | coded("flicker")
         if cue is not None:
             name, details["cue_phase_deg"] = (
                 f"{name}/target_{cue + 1}",

@@ -13,11 +13,13 @@ from bci_online.session.events import Answer, Block, Closed, Note, Rest, Selecti
 from bci_online.session.log.folder import Session
 from bci_online.session.protocol import keyboard
 from stimuli import Scene
+from stimuli.codes import code_table
 
 Row = dict[str, Any]
-FACTORS = tuple(BUILT_IN)
+FACTORS = tuple(BUILT_IN)[:6]  # in every export; any other is there if a study has it
 _MEASURES = ("trials_used", "score", "standard_error", "ersp", "snr", "accuracy")
 _WHO = ("participant", "virtual")
+_DESIGN = ("day", "arm", "method")
 _ANSWER = ("cue", "cue_hz", "decision", "decision_hz", "correct", "probability", "window_s")
 _SHOWN = ("onset_s", "flicker_s", "dropped_frames", "display_delay_ms", "cut")
 COLUMNS = {
@@ -36,10 +38,12 @@ COLUMNS = {
 
 
 def columns_of(sessions: Sequence[Session]) -> dict[str, tuple[str, ...]]:
-    """``COLUMNS``, and last in each table of interfaces the labs' own factors."""
-    own = dict.fromkeys(name for session in sessions for name in session.study.factors.sources)
+    """``COLUMNS``, and last in each table of interfaces any further factors."""
+    studies = (own for s in sessions for own in (s.study, *s.study.searches.values()))
+    own = dict.fromkeys(name for study in studies for name in study.factors.used)
     return {
-        name: (*usual, *(own if FACTORS[0] in usual else ())) for name, usual in COLUMNS.items()
+        name: tuple(dict.fromkeys([*usual, *_DESIGN, *(own if FACTORS[0] in usual else ())]))
+        for name, usual in COLUMNS.items()
     }
 
 
@@ -55,7 +59,9 @@ def answers(session: Session) -> list[tuple[Answer, Scene | None]]:
         elif isinstance(event, Closed):
             keys = None
         elif isinstance(event, Answer):
-            scene = study.scene(event.interface) if isinstance(event, Trial) else keys
+            scene = (
+                study.arm(event.arm).scene(event.interface) if isinstance(event, Trial) else keys
+            )
             scene = event.scene or scene
             count = scene.arrangement.count if scene else 0
             fits = len(event.probabilities) in (0, count) and (event.cue or 0) < count
@@ -95,7 +101,9 @@ def tables(session: Session) -> dict[str, list[Row]]:
     counts: Counter[int] = Counter()
     counted = set(map(id, session.course.counted_trials(session.study.protocol.max_repeats)))
     uses = block = 0
+    arm: str | None = None  # whose search, or whose result, is under way
     for event in session.events:
+        arm = session.course.chosen_arm if isinstance(event, Use) else getattr(event, "arm", arm)
         if isinstance(event, Trial):
             counts[event.block] += 1
             row = answer_row(event, next(scenes)) | _trial(event, session.study)
@@ -103,7 +111,7 @@ def tables(session: Session) -> dict[str, list[Row]]:
                 row | {"trial": counts[event.block], "counted": id(event) in counted}
             )
         elif isinstance(event, Selection):
-            own = {"use": uses, "label": event.label, "text": event.text}
+            own = {"use": uses, "arm": arm, "label": event.label, "text": event.text}
             found["selections"].append(answer_row(event, next(scenes)) | own)
         elif isinstance(event, Block):
             rated = {"comfort": round(session.course.comfort.get(event.block, 0)) or None}
@@ -111,12 +119,22 @@ def tables(session: Session) -> dict[str, list[Row]]:
             block = event.block + 1
         elif isinstance(event, Rest):
             row = event.model_dump() | event.rested.model_dump()
-            found["rests"].append(row | {"before_block": None if uses else block + 1})
+            found["rests"].append(row | {"arm": arm, "before_block": None if uses else block + 1})
         elif isinstance(event, Note):
-            found["notes"].append(_note(event))
+            found["notes"].append(_note(event) | {"arm": arm})
         uses += isinstance(event, Use)
     columns = columns_of([session])
-    who = {"participant": session.opened.participant, "virtual": session.virtual}
+    who = {
+        "participant": session.opened.participant,
+        "virtual": session.virtual,
+        "day": session.opened.day,
+    }
+    for row in (row for rows in found.values() for row in rows):
+        row["method"] = (
+            None
+            if session.study.arms and row["arm"] in (None, "start")
+            else session.method(row["arm"])
+        )
     return {
         name: [{column: (row | who).get(column) for column in columns[name]} for row in rows]
         for name, rows in found.items()
@@ -148,10 +166,10 @@ def _block(block: Block, study: Study) -> Row:
     faults = (f"{label} {fault}" for label, fault in block.electrode_faults.items())
     return {
         **block.model_dump(exclude={"spectra", "ersp_by_channel", "snr_by_channel"}),
-        **vars(study.scene(block.interface).interface),
+        **vars(study.arm(block.arm).scene(block.interface).interface),
         **block.interface,
         "block": block.block + 1,
-        "objective": study.search.objective,
+        "objective": study.arm(block.arm if block.phase == "search" else None).search.objective,
         "electrode_faults": "; ".join(faults),
     }
 
@@ -170,8 +188,15 @@ def cell(value: Any, missing: str = "") -> str:
     return str(round(value, 6) if isinstance(value, float) else int(value))
 
 
+def write_codes(path: Path) -> None:
+    """What each integer marker and TTL code means."""
+    with path.open("x", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows([("code", "meaning"), *code_table().items()])
+
+
 def write_tables(sessions: Sequence[Session], folder: Path) -> None:
     """One CSV file for each table, marked as UTF-8 so that Excel reads any language."""
+    write_codes(folder / "codes.csv")
     everyone = [tables(session) for session in sessions]
     for name, columns in columns_of(sessions).items():
         with (folder / f"{name}.csv").open("x", encoding="utf-8-sig", newline="") as file:

@@ -9,6 +9,7 @@ from bci_online.session.checks import eeg, plan, screen
 from bci_online.session.config.amplifier import signal_info
 from bci_online.session.config.study import Study
 from bci_online.session.events import Check
+from bci_online.session.log.folder import IMAGES
 from bci_online.session.rigs.live import LiveEquipment, connect, open_window
 from stimuli import StimulusError
 
@@ -35,7 +36,10 @@ def checked_rig(
         presenter = inlet = info = None
         notify("Measuring the screen")
         with _failure_of("Screen", checks):
-            window = open_window(study, screened=screened, private=private, exposure_s=exposure_s)
+            images = study.code_folder or data_folder / IMAGES  # a stored session has copies
+            window = open_window(
+                study, screened=screened, private=private, images=images, exposure_s=exposure_s
+            )
             presenter = stack.enter_context(window)
             checks += screen.check(study, presenter.measured)
         with _failure_of("Stream", checks):

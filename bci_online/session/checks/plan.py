@@ -15,19 +15,26 @@ _SPARE_BYTES = 50e6
 def check(study: Study, data_folder: Path, info: SignalInfo | None) -> Iterator[Check]:
     """The lines that follow from the study itself."""
     protocol, limits, pace = study.protocol, study.limits, study.pace
-    least = 2 * pace.pairs[0] * pace.trials + (protocol.calibration_trials or 0)
+    least = pace.compared * pace.pairs[0] * pace.trials + (protocol.calibration_trials or 0)
     shortest_s, usual_s = pace.total_s(least), pace.total_s(pace.closing_trials)
-    longest_s = usual_s + pace.most_trials / pace.trials * protocol.max_repeats * pace.trial_s
+    longest_s = usual_s + pace.closing_trials / pace.trials * protocol.max_repeats * pace.trial_s
+    searches = []
+    for name, own in study.searches.items():
+        blocks, trials = own.pace.search_blocks, own.pace.trials
+        longest_s += blocks * own.protocol.max_repeats * own.pace.trial_s
+        searches.append(
+            f"{blocks} search blocks of {trials} trial{'s' * (trials > 1)} scored by "
+            f"{own.search.objective}{f' in {name}' if name else ''}"
+        )
     span = " to ".join(dict.fromkeys(f"{s / 60:.0f}" for s in (shortest_s, usual_s)))
     yield Check.of(
         "Duration",
-        f"{span} min, with {pace.search_blocks} search blocks of {pace.trials} "
-        f"trial{'s' * (pace.trials > 1)} scored by {study.search.objective}; at most "
-        f"{longest_s / 60:.0f} min with every repeat",
+        f"{span} min, with {', '.join(searches)}; "
+        f"at most {longest_s / 60:.0f} min with every repeat",
     )
     yield Check.of(
         "Exposure",
-        f"up to {pace.most_trials * protocol.flicker_s / 60:.1f} min of flicker in spells of "
+        f"up to {pace.most_flicker_s / 60:.1f} min of flicker in spells of "
         f"{protocol.flicker_s:g} s; at worst, with repeats and free use, "
         f"{limits.max_total_s / 60:.1f} min in a sitting and {limits.max_stretch_s:g} s at a "
         f"stretch in free use; {_frequencies(study)}; at most {limits.max_area_share:.0%} of the "

@@ -3,16 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator
 
-import numpy as np
-
 from bci_online.session.config.study import Study
-from bci_online.session.events import Check, Point
-from calibration import Choice, Continuous, Space
+from bci_online.session.events import Check
+from bci_online.session.protocol import feasibility
 from stimuli import StimulusError
 from stimuli.presenter import Measured
 from stimuli.presenter.lettering import font_file
-
-_SAMPLED = 2000
 
 
 def check(study: Study, measured: Measured) -> Iterator[Check]:
@@ -30,16 +26,13 @@ def check(study: Study, measured: Measured) -> Iterator[Check]:
         found = f"no vsync: a virtual screen paced at {display.refresh_hz:g} Hz"
         yield Check.of("Refresh", found, warn="Never use a virtual screen with a person.")
 
-    limits = study.stimulus_limits
-    objections = [limits.objection(study.scene(p), display) for p in _sample(study.factors.space)]
-    share = objections.count(None) / len(objections)
+    each = [own for one in study.searches.values() for own in feasibility.objections(one, display)]
+    share = each.count(None) / len(each)
     found = f"{share:.0%} of the study's interfaces fit the screen and the limits"
-    if reasons := Counter(filter(None, objections)).most_common(1):
+    if reasons := Counter(filter(None, each)).most_common(1):
         found += f"; the rest are never shown (for one, {reasons[0][0]})"
-    remedy = "Change the ranges under [factors], or sit nearer."
-    yield Check.of(
-        "Interfaces", found, fail=None if share else remedy, warn=remedy if share < 0.1 else None
-    )
+    remedy = "Change the ranges under [factors], or sit nearer." if share < 0.1 else None
+    yield Check.of("Interfaces", found, fail=feasibility.obstacle(study, display), warn=remedy)
 
     try:
         for text in (
@@ -52,16 +45,3 @@ def check(study: Study, measured: Measured) -> Iterator[Check]:
         yield Check(name="Text", result="fail", found=str(error))
     else:
         yield Check.of("Text", "a font has every character")
-
-
-def _sample(space: Space) -> Iterator[Point]:
-    random = np.random.default_rng(0)
-    for _ in range(_SAMPLED):
-        yield {
-            factor.name: float(random.uniform(factor.low, factor.high))
-            if isinstance(factor, Continuous)
-            else factor.levels[random.integers(len(factor.levels))]
-            if isinstance(factor, Choice)
-            else factor.value
-            for factor in space.factors
-        }

@@ -5,16 +5,17 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Self, get_args
 
-from pydantic import BeforeValidator, Field, PrivateAttr, RootModel, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, RootModel, TypeAdapter, model_validator
 
 from bci_online import lab_code
 from bci_online.errors import UserError
-from bci_online.session.config.keys import Positive, Table
+from bci_online.session.config.keys import ImageFile, Positive, Table
 from calibration import DEPTH, Choice, Continuous, Fixed, Normal, Space, ssvep_space
 from calibration.space import Curve
 from stimuli import Scene
+from stimuli.interface import NO_IMAGE, Pattern
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,16 @@ BUILT_IN = {
          "The gap between targets' edges in degrees of visual angle.", (0, 60)),
         (_PUBLISHED["shape"], "", "shape", "The targets' shape: square or circle."),
         (DEPTH, "", "modulation depth", "The flicker's Michelson contrast.", (0.01, 1)),
+        (Continuous("duty", 0.1, 0.9), "", "duty cycle",
+         "The share of each cycle in which a square wave is on.", (0.05, 0.95)),
+        (Continuous("background", 0, 255), "", "background",
+         "The screen behind the targets, as an sRGB grey level.", (0, 255)),
+        (Choice("pattern", get_args(Pattern)), "", "pattern",
+         "Plain flicker, a reversing checkerboard or grating, or a grating in motion."),
+        (Continuous("check_deg", 0.25, 2), "°", "check size",
+         "The width of a pattern's checks or bars in degrees of visual angle.", (0.1, 30)),
+        (Choice("image", (NO_IMAGE, "face.png")), "", "image",
+         "The picture file that every target shows, or none."),
     )
 }  # fmt: skip
 _WORDS = ("unit", "title", "description")
@@ -144,6 +155,8 @@ class FactorTable(Table):
 
 
 def _allowed(factor: Factor, value: float | str | None) -> Any:
+    if factor.name == "image":
+        return TypeAdapter(ImageFile).validate_python(str(value))
     if isinstance(factor.values, Choice):
         spelt = {str(level).casefold(): level for level in factor.values.levels}
         return factor.values.check(spelt.get(str(value).strip().casefold(), value))
@@ -157,10 +170,11 @@ def _allowed(factor: Factor, value: float | str | None) -> Any:
 
 
 class FactorsTable(RootModel[dict[str, FactorTable]]):
-    """The published five factors are always there. Any other is used only if it is named."""
+    """The published five factors are there by default. Any other is used only if it is named."""
 
     root: dict[str, FactorTable] = Field(default_factory=dict)
     _code: dict[str, Factor] = PrivateAttr(default_factory=dict)
+    _spaced: bool = PrivateAttr(True)
 
     @model_validator(mode="before")
     @classmethod
@@ -180,13 +194,21 @@ class FactorsTable(RootModel[dict[str, FactorTable]]):
                 raise ValueError(
                     f"{name} cannot name your own factor: use a new name of letters and _"
                 )
+            if name == "image" and not (table.levels or table.fixed):
+                raise ValueError('image needs its files, as levels = ["a.png", ...] or fixed')
             if not table.source:
                 table.applied_to(BUILT_IN[name])
         return self
 
+    def completed(self, tables: Mapping[str, FactorTable], *, spaced: bool) -> "FactorsTable":
+        """A copy with these tables. Targets that are not ``spaced`` need no such factor."""
+        copy = FactorsTable(self.root | dict(tables))
+        copy._spaced = spaced
+        return copy
+
     def loaded(self, folder: Path) -> "FactorsTable":
         """A copy with the lab's own factors imported from ``folder``."""
-        copy = FactorsTable(self.root)
+        copy = self.completed({}, spaced=self._spaced)
         for name, source in self.sources.items():
             factor = copy._code[name] = lab_code.load(source, folder)
             if not isinstance(factor, Factor) or not factor.draw or factor.name != name:
@@ -208,7 +230,8 @@ class FactorsTable(RootModel[dict[str, FactorTable]]):
     @cached_property
     def used(self) -> dict[str, Factor]:
         """Each factor of the study. Until they are ``loaded``, the lab's own cannot draw."""
-        built_in = {n: f for n, f in BUILT_IN.items() if n in _PUBLISHED or n in self.root}
+        usual = {name for name in _PUBLISHED if self._spaced or name != "spacing_deg"}
+        built_in = {n: f for n, f in BUILT_IN.items() if n in usual or n in self.root}
         return built_in | {name: self._own(name) for name in self.sources}
 
     @cached_property
@@ -236,7 +259,7 @@ class FactorsTable(RootModel[dict[str, FactorTable]]):
 
     def drawn(self, scene: Scene, interface: Mapping[str, Any]) -> Scene:
         """The scene as the lab's own factors change it, if they are loaded."""
-        own = tuple((name, interface[name]) for name in self.sources)
+        own = tuple((name, interface[name]) for name in self.sources if name in interface)
         for name, factor in self._code.items():
             with lab_code.blamed_on(self.sources[name]):
                 changed = factor.draw(scene, interface[name]) if factor.draw else scene

@@ -1,6 +1,7 @@
 """What the sections of a study file are made of."""
 
 from collections.abc import Collection
+from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -39,5 +40,13 @@ def _distinct(labels: tuple[str, ...]) -> tuple[str, ...]:
     return labels
 
 
+def _beside_the_study(name: str) -> str:
+    path = PureWindowsPath(name)  # which takes both kinds of slash
+    if not name or path.anchor or ".." in path.parts:
+        raise ValueError("It must be a file in the study file's folder, or in a folder inside it")
+    return path.as_posix()
+
+
+ImageFile = Annotated[str, AfterValidator(_beside_the_study)]
 Positive = Annotated[float, Field(gt=0)]
 Labels = Annotated[tuple[str, ...], AfterValidator(_distinct)]

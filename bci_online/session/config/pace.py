@@ -30,6 +30,8 @@ class Pace:
     rest_after_blocks: bool
     confirmation_pairs: int | None
     calibration_trials: int | None
+    practice_trials: int = 0
+    arms: tuple["Pace", ...] = ()  # which search in place of this one
 
     @property
     def trial_s(self) -> float:
@@ -57,6 +59,8 @@ class Pace:
     @property
     def search_blocks(self) -> int:
         """The blocks that the budget has room for."""
+        if self.arms:
+            return 0
         if self.minutes is None:
             return self.blocks or 0
         most = min(self.blocks or math.inf, 60 * self.minutes / self.trials / self.trial_s + 1)
@@ -69,7 +73,13 @@ class Pace:
         if self.confirmation_pairs is not None:
             return range(self.confirmation_pairs, self.confirmation_pairs + 1)
         least, most = (-(-n // self.trials) for n in (_LEAST_CONFIRMING, _MOST_CONFIRMING))
-        return range(max(least, _LEAST_PAIRS), max(most, _MOST_PAIRS) + 1)
+        most = max(most, _MOST_PAIRS)
+        return range(most if self.arms else max(least, _LEAST_PAIRS), most + 1)
+
+    @property
+    def compared(self) -> int:
+        """How many interfaces the confirmation shows: the start, and each search's result."""
+        return 1 + max(1, len(self.arms))
 
     def calibration_blocks(self, shown: int = 0) -> list[int]:
         """The trials in each block of the longest calibration, after so many have been shown."""
@@ -80,14 +90,25 @@ class Pace:
     @property
     def closing_trials(self) -> int:
         """The most trials of the confirmation and the calibration."""
-        return 2 * self.pairs[-1] * self.trials + sum(self.calibration_blocks())
+        return self.compared * self.pairs[-1] * self.trials + sum(self.calibration_blocks())
 
     @property
     def most_trials(self) -> int:
-        return self.search_blocks * self.trials + self.closing_trials
+        return self.practice_trials + self.search_blocks * self.trials + self.closing_trials
+
+    @property
+    def most_flicker_s(self) -> float:
+        """All the flicker that is planned, in every arm."""
+        in_arms_s = sum(arm.search_blocks * arm.trials * arm.flicker_s for arm in self.arms)
+        return self.most_trials * self.flicker_s + in_arms_s
+
+    @property
+    def search_s(self) -> float:
+        """How long the search takes, or all the arms' with a rest after each."""
+        return self.duration_s(self.search_blocks) + sum(a.search_s + a.rest_s for a in self.arms)
 
     def total_s(self, closing_trials: int) -> float:
         """From the instructions to the end, with so many trials after the search."""
         closing_s = self.rest_s + self.duration_s(-(-closing_trials // self.trials))
         opening_s = self.instructions_s + self.background_s + min(GLANCE_S, self.rest_s)
-        return opening_s + self.duration_s(self.search_blocks) + closing_s
+        return opening_s + self.practice_trials * self.trial_s + self.search_s + closing_s

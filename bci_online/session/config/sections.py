@@ -1,21 +1,33 @@
 """The sections of a study file, with every key's default, bounds and meaning."""
 
-from typing import Annotated, Any, Literal, Self
+from functools import cached_property
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import AfterValidator, Field, model_validator
 
 from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER
 from bci_online.decoding.objectives.built_in import DEFAULT_OBJECTIVE, OBJECTIVES
-from bci_online.session.config.keys import Labels, Positive, Table, built_in_or_own, one_of
+from bci_online.session.config.factors import FactorsTable
+from bci_online.session.config.keys import (
+    ImageFile,
+    Labels,
+    Positive,
+    Table,
+    built_in_or_own,
+    one_of,
+)
 from bci_online.streams.channels import microvolts_per_unit
 from bci_online.streams.signal import MAX_RATE_HZ
 from calibration import METHODS
-from stimuli import PALETTE, Arrangement, Hue, Limits
-from stimuli.interface import MAX_TARGETS
+from stimuli import PALETTE, Arrangement, Hue, Interface, Limits, Scene
+from stimuli.interface import MAX_TARGETS, Layout
 from stimuli.limits import MIN_STILL_S
 
 MAX_BLOCKS, MAX_MINUTES = 200, 30
 SPELLER_KEYS = (*"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,", "⌫")
+Angle = Annotated[float, Field(ge=-80, le=80)]
+_PER_TARGET = ("frequencies_hz", "phases_deg", "positions_deg", "images")
+NO_SEARCH = "none"
 Words = Annotated[str, Field(max_length=2000)]
 
 
@@ -90,12 +102,28 @@ class HueTable(Table):
 
 
 class TargetsTable(Table):
-    count: int = Field(4, ge=2, le=MAX_TARGETS)
-    """How many targets flicker at once."""
+    count: int = Field(4, ge=1, le=MAX_TARGETS)
+    """How many targets flicker at once. A list below with a value for each sets it too."""
+    layout: Annotated[str, one_of(*get_args(Layout))] = "grid"
+    """Or row, column, cross, ring, or up to 8 at the screen's edges."""
     columns: int | None = Field(None, ge=1, le=MAX_TARGETS, examples=[2])
     """By default the grid is near square."""
     step_hz: float | None = Field(None, ge=0.05, examples=[1.0])
     """Between neighbours. By default 1, or 8 / count if that is less."""
+    frequencies_hz: tuple[Annotated[float, Field(ge=1, le=300)], ...] | None = Field(
+        None, min_length=1, examples=[[8.57, 10, 12, 15]]
+    )
+    """Each target's own. They stay so, unless [factors] gives frequency_hz, which is their mean."""
+    phases_deg: tuple[float, ...] | None = Field(None, min_length=1, examples=[[0, 90, 180, 270]])
+    """Each target's own. By default neighbours are a quarter of a cycle apart."""
+    positions_deg: tuple[tuple[Angle, Angle], ...] | None = Field(
+        None, min_length=1, examples=[[[0, 6], [-9, 0], [9, 0], [0, -6]]]
+    )
+    """Each target's centre, as [right, up] from the screen's, in place of a layout."""
+    images: tuple[ImageFile, ...] | None = Field(
+        None, min_length=1, examples=[["a.png", "b.png", "c.png", "d.png"]]
+    )
+    """A picture for each target, from beside this file."""
     waveform: Annotated[str, one_of("sine", "square")] = "sine"
     """Or "square" for on and off."""
     labels: Labels | None = Field(None, examples=[["left", "right", "stop", "go"]])
@@ -106,17 +134,29 @@ class TargetsTable(Table):
     """The hue at each level of the colour factor."""
 
     @model_validator(mode="after")
-    def _labelled(self) -> Self:
+    def _one_for_each(self) -> Self:
+        lists = {key: own for key in _PER_TARGET if (own := getattr(self, key))}
+        if lists and "count" not in self.model_fields_set:
+            object.__setattr__(self, "count", len(next(iter(lists.values()))))
         if self.labels is not None and len(self.labels) != self.count:
             raise ValueError(f"There are {len(self.labels)} labels for count = {self.count}")
+        for own, usual in (("frequencies_hz", "step_hz"), ("positions_deg", "columns")):
+            if own in lists and getattr(self, usual):
+                raise ValueError(f"Give {own} or {usual}, and not both")
+        if self.positions_deg and self.layout != "grid":
+            raise ValueError("Give positions_deg or layout, and not both")
+        scene = Scene(Interface(1, 0, 1, 0), self.arrangement)
+        codes = zip(scene.frequencies_hz, scene.phases_deg, strict=True)
+        if len({(hz, phase % 360) for hz, phase in codes}) < self.count:
+            raise ValueError("Two targets have the same frequencies_hz and phases_deg. Change one")
         return self
 
-    @property
+    @cached_property
     def arrangement(self) -> Arrangement:
         """These settings as the presenter takes them."""
         palette = tuple(Hue(hue.colour, hue.rgb) for hue in self.palette or ()) or PALETTE
-        waveform: Any = self.waveform
-        return Arrangement(self.count, self.columns, self.step_hz, waveform, palette)
+        given = {key: value for key, value in self if value and key not in ("labels", "palette")}
+        return Arrangement(**given, palette=palette)
 
 
 class SearchTable(Table):
@@ -124,8 +164,10 @@ class SearchTable(Table):
     """The budget, rests included."""
     blocks: int | None = Field(None, ge=1, le=MAX_BLOCKS, examples=[15])
     """A budget in blocks. Without minutes, the blocks are long."""
-    method: Annotated[str, one_of(*METHODS)] = "tuning"
-    """Or, as a control: published, unwarped, latin, orthogonal or random."""
+    method: Annotated[str, one_of(*METHODS, NO_SEARCH)] = "tuning"
+    """Or published, unwarped, latin, orthogonal or random. "none" shows fixed conditions."""
+    repeats: int = Field(8, ge=1, le=MAX_BLOCKS)
+    """With the method "none", how many blocks each condition gets."""
     objective: Annotated[str, built_in_or_own(OBJECTIVES, "objective")] = DEFAULT_OBJECTIVE
     """Or module:name, or ersp, snr, accuracy or itr, which get long blocks without minutes."""
     layout: Annotated[str, one_of("targets", "speller")] = "targets"
@@ -171,8 +213,18 @@ class ProtocolTable(Table):
     """How many flagged trials of a block are shown again."""
     max_dropped_frames: int = Field(0, ge=0)
     """More than this flags a trial."""
+    practice_trials: int = Field(0, ge=0, le=40)
+    """Before the search. They count for nothing."""
+    fixation: bool = True
+    """Keep a mark on the cued target through the flicker."""
+    countdown: bool = True
+    """In rests, show the seconds left and the session's progress."""
+    ready_key: bool = False
+    """After the instructions and each rest, wait until the participant presses the space bar."""
+    ask_comfort: bool = False
+    """After each search block, ask the participant to press 1 to 7. A comfort_floor does too."""
     confirmation_pairs: int | None = Field(None, ge=0, le=20, examples=[3])
-    """Pairs of blocks, the recommended against the start. By default until it is sure."""
+    """Fresh blocks of each interface that is compared. By default until it is sure."""
     calibration_trials: int | None = Field(None, ge=0, le=1000, examples=[16])
     """On the chosen interface, for the decoder. By default until it is sure."""
 
@@ -231,6 +283,10 @@ class LimitsTable(Table):
     """For any target."""
     max_frequency_hz: Positive = Limits.max_frequency_hz
     """For any target, which also stays below half the refresh rate."""
+    max_background: float = Field(Limits.max_background, ge=0, le=255)
+    """The grey level of the screen behind the targets."""
+    max_stripe_pairs: Positive = Limits.max_stripe_pairs
+    """Pairs of light and dark checks or bars across one target."""
     max_red_share: float = Field(Limits.max_red_share, ge=0.34, le=1)
     """R / (R + G + B) in light. From 0.8 it is a hazard of its own."""
     max_trial_s: Positive = Limits.max_trial_s
@@ -243,6 +299,36 @@ class LimitsTable(Table):
     """The shortest rest that the presenter accepts."""
 
 
+class TriggersTable(Table):
+    """The integer markers also go out as TTL pulses, if a port is named."""
+
+    serial: str | None = Field(None, min_length=1, examples=["COM3"])
+    """A serial port, such as "/dev/ttyUSB0" on Linux. Each code is one byte."""
+    parallel: str | None = Field(None, min_length=1, examples=["0x378"])
+    """Or a parallel port's address, or "/dev/parport0" on Linux."""
+    baud: int = Field(115200, ge=300, le=4_000_000)
+    """The serial port's rate."""
+    pulse_ms: float = Field(10.0, ge=1, le=100)
+    """Make it longer than two of the amplifier's samples."""
+
+    @model_validator(mode="after")
+    def _one_port(self) -> Self:
+        if self.serial and self.parallel:
+            raise ValueError("Give serial or parallel, and not both")
+        return self
+
+
+class ArmTable(Table):
+    """A named variant of the study. Each participant is searched once in every arm."""
+
+    name: str = Field(pattern=r"^\w[\w .+-]{0,39}$")
+    inherits: bool = True  # false in the log, whose arms have their sections in full
+    search: SearchTable | None = None
+    protocol: ProtocolTable | None = None
+    targets: TargetsTable | None = None
+    factors: FactorsTable | None = None
+
+
 class TextTable(Table):
     """What the participant reads, in any language."""
 
@@ -253,5 +339,7 @@ class TextTable(Table):
     background: Words = "Sit still with your eyes open."
     cue: Words = "Look at the marked target"
     rest: Words = "Rest."
+    ready: Words = "Press the space bar when you are ready."
+    comfort: Words = "How comfortable was that? Press a key from 1 (worst) to 7 (best)."
     paused: Words = "Paused. Please wait."
     finished: Words = "Finished. Thank you."

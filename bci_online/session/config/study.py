@@ -1,34 +1,24 @@
 """The study file: everything about a session that a researcher chooses."""
 
 import math
-from dataclasses import fields, replace
+from dataclasses import fields
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, PrivateAttr, model_validator
+from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
 from bci_online import lab_code
 from bci_online.decoding.decoder import decoder_named
 from bci_online.decoding.objectives.built_in import objective_named
 from bci_online.decoding.objectives.objective import Objective
-from bci_online.session.config import sections
-from bci_online.session.config.factors import BUILT_IN, FactorsTable
+from bci_online.session.config import implied, sections, variants
+from bci_online.session.config.factors import BUILT_IN, FactorsTable, FactorTable
 from bci_online.session.config.keys import Table
 from bci_online.session.config.pace import Pace
 from stimuli import Arrangement, Interface, Limits, Scene
+from stimuli.interface import NO_IMAGE
 from stimuli.limits import MIN_STILL_S
-
-LONG_BLOCKS = {  # the protocol's defaults in a study of long blocks
-    "instructions_s": 15.0,
-    "background_s": 30.0,
-    "trials": 8,
-    "cue_s": 1.0,
-    "baseline_s": 2.0,
-    "flicker_s": 4.0,
-    "feedback_s": 0.5,
-    "rest_after_blocks": True,
-    "max_repeats": 4,
-}
 
 
 class Study(Table):
@@ -48,16 +38,27 @@ class Study(Table):
     state: sections.StateTable = sections.StateTable()
     use: sections.UseTable = sections.UseTable()
     limits: sections.LimitsTable = sections.LimitsTable()
+    triggers: sections.TriggersTable = sections.TriggersTable()
     text: sections.TextTable = sections.TextTable()
+    arms: tuple[sections.ArmTable, ...] = Field((), max_length=variants.MAX_ARMS)
+    conditions: tuple[dict[str, float | str], ...] = Field((), max_length=variants.MAX_CONDITIONS)
+    _arms: dict[str, "Study"] = PrivateAttr(default_factory=dict)
     _code_folder: Path | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _completed(self) -> Self:
         """Fill in the defaults that follow from other keys, then check the keys together."""
-        for section, implied in _implied_defaults(self).items():
+        self._arms = {
+            arm.name: self._arm_of(number, arm) for number, arm in enumerate(self.arms, 1)
+        }
+        for section, defaults in implied.defaults(self).items():
             table = getattr(self, section)
-            unset = {key: v for key, v in implied.items() if key not in table.model_fields_set}
-            object.__setattr__(self, section, table.model_copy(update=unset))
+            unset = {key: v for key, v in defaults.items() if key not in table.model_fields_set}
+            if unset:
+                given = table.model_dump(exclude_unset=True)
+                object.__setattr__(self, section, type(table).model_validate(given | unset))
+        object.__setattr__(self, "factors", implied.factors(self))
+        self._check_stimuli()
         protocol, limits, search = self.protocol, self.limits, self.search
         trial, still_s = (
             ("protocol.flicker_s", protocol.flicker_s),
@@ -73,7 +74,7 @@ class Study(Table):
             ("one block", block_s, "60 × search.minutes", 60 * (search.minutes or math.inf)),
             (
                 "all the planned flicker",
-                self.pace.most_trials * protocol.flicker_s,
+                self.pace.most_flicker_s,
                 "limits.max_total_s",
                 limits.max_total_s,
             ),
@@ -86,16 +87,79 @@ class Study(Table):
             )
         return self
 
+    def _arm_of(self, number: int, arm: sections.ArmTable) -> "Study":
+        names = [other.name.casefold() for other in self.arms]
+        if names.count(arm.name.casefold()) > 1 or arm.name.casefold() in ("start", "recommended"):
+            raise ValueError(f'arms[{number}].name = "{arm.name}" is taken. Give it another')
+        if len(names) < 2 or self.conditions:
+            raise ValueError("arms needs two or more [[arms]] to compare, and no [[conditions]]")
+        try:
+            study = Study.model_validate(variants.arm_keys(self, arm))
+        except ValidationError as error:
+            reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise ValueError(f"arms[{number}] ({arm.name}): {reason}") from None
+        if study.search.method == sections.NO_SEARCH:
+            raise ValueError(f"arms[{number}] ({arm.name}): its search.method must be a search")
+        if (
+            len(study.offsets_hz) != len(self.offsets_hz)
+            or study.targets.count != self.targets.count
+        ):
+            raise ValueError(
+                f"arms[{number}] ({arm.name}): its targets.count and search.layout must give as "
+                "many targets as the study has"
+            )
+        return study
+
+    def _check_stimuli(self) -> None:
+        named = self.factors.root
+        if "duty" in named and self.targets.waveform != "square":
+            raise ValueError('factors.duty needs targets.waveform = "square"')
+        if "check_deg" in named and "pattern" not in named and not self.arms:
+            raise ValueError("factors.check_deg needs a factors.pattern to apply to")
+        if self.conditions and self.search.method != sections.NO_SEARCH:
+            raise ValueError(
+                'conditions are not searched. Use search.method = "none", or no method'
+            )
+
+    def arm(self, name: str | None) -> "Study":
+        """The study that an arm amounts to. Any other name, or none, gives this one."""
+        return self._arms.get(name or "", self)
+
+    @property
+    def searches(self) -> dict[str | None, "Study"]:
+        """Each arm's study by name or, without arms, this one under None."""
+        return {**self._arms} if self._arms else {None: self}  # type: ignore[dict-item]
+
+    @cached_property
+    def fixed_conditions(self) -> list[dict[str, Any]]:
+        """The interfaces of a study with no search, and otherwise nothing."""
+        fixed = self.search.method == sections.NO_SEARCH
+        return variants.conditions(self.factors, self.conditions) if fixed else []
+
+    @property
+    def images(self) -> list[str]:
+        """The picture files that any target can show."""
+        names: list[Any] = []
+        for study in (self, *self._arms.values()):
+            table = study.factors.root.get("image", FactorTable())
+            names += [*(study.targets.images or ()), *(table.levels or ()), table.fixed or NO_IMAGE]
+        return sorted({name.replace("\\", "/") for name in names} - {NO_IMAGE})
+
     def settings(self) -> dict[str, Any]:
         """Every key with its value, so that this study can be rebuilt whatever the defaults are."""
-        own = self.model_dump(mode="json", exclude={"factors"})
-        return own | {"factors": self.factors.settings()}
+        own = self.model_dump(mode="json", exclude={"factors", "arms"})
+        arms = [
+            {"name": name, "inherits": False} | {key: whole[key] for key in variants.ARM_SECTIONS}
+            for name, whole in ((name, arm.settings()) for name, arm in self._arms.items())
+        ]
+        return own | {"factors": self.factors.settings(), "arms": arms}
 
     @property
     def lab_code(self) -> list[str]:
         """The ``module:name`` of each factor, objective and decoder that is the lab's own."""
         names = *self.factors.sources.values(), self.search.objective, self.decoder.name
-        return [name for name in names if lab_code.is_reference(name)]
+        own = [name for name in names if lab_code.is_reference(name)]
+        return list(dict.fromkeys(own + [n for arm in self._arms.values() for n in arm.lab_code]))
 
     @property
     def code_folder(self) -> Path | None:
@@ -106,6 +170,7 @@ class Study(Table):
         """This study, allowed to import the lab's code from ``folder``. A wrong name shows now."""
         study = self.model_copy(update={"factors": self.factors.loaded(folder)})
         study._code_folder = folder.resolve()
+        study._arms = {name: arm.with_code(folder) for name, arm in self._arms.items()}
         for reference in self.lab_code:
             lab_code.load(reference, folder)
         if lab_code.is_reference(self.decoder.name):
@@ -121,7 +186,9 @@ class Study(Table):
     def pace(self) -> Pace:
         """How many trials, blocks and rests the protocol comes to."""
         protocol = self.protocol.model_dump(include={field.name for field in fields(Pace)})
-        return Pace(minutes=self.search.minutes, blocks=self.search.blocks, **protocol)
+        blocks = len(self.fixed_conditions) * self.search.repeats
+        budget = (None, blocks) if blocks else (self.search.minutes, self.search.blocks)
+        return Pace(*budget, **protocol, arms=tuple(arm.pace for arm in self._arms.values()))
 
     @property
     def stimulus_limits(self) -> Limits:
@@ -142,38 +209,19 @@ class Study(Table):
     ) -> Scene:
         """The same on other targets. A lab's own factors change it only ``with_code``."""
         built_in = {key: value for key, value in interface.items() if key in BUILT_IN}
+        if "spacing_deg" not in built_in and (self.arms or not implied.is_spaced(self)):
+            built_in["spacing_deg"] = implied.gap_deg(arrangement, built_in.get("size_deg", 0))
         look = Interface(**{"depth": self.limits.max_depth, **built_in})
         return self.factors.drawn(Scene(look, arrangement, labels), interface)
 
     @property
     def keyboard(self) -> Arrangement:
         """The speller's keys."""
-        count = len(self.use.speller_keys)
-        return replace(self.targets.arrangement, count=count, columns=None, step_hz=None)
+        targets, count = self.targets.arrangement, len(self.use.speller_keys)
+        return Arrangement(count, waveform=targets.waveform, palette=targets.palette)
 
     @property
     def _searched(self) -> tuple[Arrangement, tuple[str, ...]]:
         if self.search.layout == "speller":
             return self.keyboard, self.use.speller_keys
         return self.targets.arrangement, ()
-
-
-def _implied_defaults(study: Study) -> dict[str, dict[str, Any]]:
-    """A study that counts blocks, or needs long ones, and sets no minutes, gets long blocks."""
-    search, protocol = study.search, study.protocol
-    implied: dict[str, dict[str, Any]]
-    pooled = study.objective.pooled or search.comfort_floor is not None
-    if search.minutes is None and (search.blocks or protocol.trials > 1 or pooled):
-        single = protocol.trials == 1 and "trials" in protocol.model_fields_set
-        implied = {"search": {"blocks": 15}, "protocol": {} if single else dict(LONG_BLOCKS)}
-    else:
-        implied = {"search": {"minutes": 3.0}, "protocol": {"trials": 4} if pooled else {}}
-        implied["protocol"]["max_repeats"] = min(4, -(-max(protocol.trials, 4 * pooled) // 2))
-    if study.objective.needs_baseline:
-        implied["protocol"]["baseline_s"] = LONG_BLOCKS["baseline_s"]
-    if search.comfort_floor is not None:
-        implied["protocol"]["rest_after_blocks"] = True
-    if search.layout == "speller":  # a key takes longer to find, and to tell from its neighbours
-        implied["protocol"]["cue_s"] = 1.0
-        implied["decoder"] = {"window_s": min(2.0, protocol.flicker_s)}
-    return implied

@@ -7,7 +7,7 @@ from pathlib import Path
 from bci_online.errors import UserError
 from bci_online.session.config.study import Study
 from bci_online.tomlfile import load_toml, parse_toml
-from stimuli import Limits
+from stimuli import Limits, StimulusError
 
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
 _STUDY = """\
@@ -62,6 +62,13 @@ class StudyFile:
                 'it. Add objective = "ersp" under [search] if the study was written for version '
                 '0.1, whose default that was, or objective = "whitened" for the present default.'
             )
+        for name in study.images:
+            from stimuli.images import load_image
+
+            try:
+                load_image(path.parent / name, 8)
+            except StimulusError as error:
+                raise UserError(f"{path}: targets.images or factors.image: {error}") from None
         model = study.state.model and path.parent / Path(study.state.model).expanduser()
         data_folder = path.parent / Path(study.data_folder).expanduser()
         return cls(study.with_code(path.parent), path.read_bytes(), data_folder, model or None)
@@ -86,13 +93,14 @@ def demo_study(blocks: int | None = None, *, window: bool = False) -> StudyFile:
     return StudyFile(study, text.encode(), Path(study.data_folder), None)
 
 
-def participant_folder(data_folder: Path, participant: str) -> Path:
-    """Where a participant's session is, or will be. IDs that differ only in case are one."""
+def participant_folder(data_folder: Path, participant: str, day: int = 1) -> Path:
+    """Where a participant's session of a day is, or will be. An ID's letter case is ignored."""
     if not re.fullmatch(r"\w([\w.-]{0,62}\w)?", participant) or _RESERVED.fullmatch(participant):
         raise UserError(
             f'"{participant}" cannot be a participant ID, which names a folder. Use up to 64 '
             "letters, digits, _ and inner - or ., such as P01."
         )
+    participant += f"-day{day}" * (day > 1)
     existing = sorted(data_folder.iterdir()) if data_folder.is_dir() else []
     same = (path for path in existing if path.name.casefold() == participant.casefold())
     return next(same, data_folder / participant)

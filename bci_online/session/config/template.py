@@ -11,13 +11,20 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel
 
 from bci_online.session.config.factors import BUILT_IN, FactorsTable
+from bci_online.session.config.implied import LONG_BLOCKS
 from bci_online.session.config.keys import Table
-from bci_online.session.config.study import LONG_BLOCKS, Study
+from bci_online.session.config.study import Study
 from calibration import Continuous
 
 _HEAD = """\
 # A bci-online study. A commented-out key shows its default or, marked "e.g.", an example.
 # Fill in [display] and mains_hz, then try the rig with: bci-online check study.toml
+"""
+_TAIL = """
+
+# Two or more [[arms]] compare variants within each participant. An arm has a name, and any keys of
+# [search], [protocol], [targets] and [factors], as in search.method = "published".
+# Each [[conditions]] gives factors' values, as in size_deg = 2, for a study with no search.
 """
 _FACTORS = (
     'Each takes a range and a prior on its best value (or prior = "none"), or levels, or is '
@@ -62,13 +69,13 @@ def template(given: Mapping[str, Mapping[str, Any]] | None = None) -> str:
             else:
                 line, meaning = f"# {name} = {value}", "e.g. " * is_example + meaning
             lines.append(f"{line:<28}  # {meaning}" if meaning else line)
-    return "\n".join(lines) + "\n"
+    return "\n".join(lines) + _TAIL
 
 
 def _keys(table: BaseModel) -> Iterator[Key]:
     meanings = _attribute_docstrings(type(table))
     for name, field in type(table).model_fields.items():
-        if not isinstance(default := getattr(table, name), BaseModel):
+        if not isinstance(default := getattr(table, name), BaseModel) and default != ():
             meaning = meanings.get(name, "")
             if name in LONG_BLOCKS:
                 meaning += f" With long blocks: {_toml(LONG_BLOCKS[name])}."

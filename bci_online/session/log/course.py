@@ -1,10 +1,12 @@
 """Where a session stands, by its log alone. Whatever reads a log reads it through this."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 from typing import NamedTuple
 
 from bci_online.session.events import (
     Answer,
+    Arm,
     Block,
     Calibration,
     Confirmation,
@@ -48,6 +50,8 @@ def slots(planned: int, trials: Sequence[Trial], max_repeats: int) -> Slots:
 def counted(trials: Sequence[Trial], max_repeats: int) -> list[int]:
     """Which of a block's trials count. One with dropped frames does only if its repeat fails."""
     kept: dict[int, int] = {}
+    if trials and trials[0].max_repeats is not None:
+        max_repeats = trials[0].max_repeats
     shown = slots(trials[0].planned, trials, max_repeats).shown if trials else []
     for index, (slot, trial) in enumerate(zip(shown, trials, strict=True)):
         if trial.usable and (slot not in kept or not trial.flags):
@@ -61,7 +65,8 @@ class Course:
     def __init__(self, events: Iterable[Entry] = ()) -> None:
         self.blocks: dict[int, Block] = {}
         self.trials: dict[int, list[Trial]] = {}  # by block, also of one that is unfinished
-        self.proposals: list[Proposal] = []
+        self.searches: dict[Arm | None, list[Proposal]] = {}  # each arm's proposals
+        self.arm: Arm | None = None  # the one that is searching or, in the end, that did best
         self.comfort: dict[int, float] = {}  # each block's latest rating
         self.vetoes: list[Point] = []
         self.discarded: set[int] = set()
@@ -107,18 +112,48 @@ class Course:
             if event.discarded or event.block in self.discarded:
                 self._discard(event.block)
         elif isinstance(event, Proposal):
-            self.proposals.append(event)
-            self.unanswered = event
+            self.searches.setdefault(event.arm, []).append(event)
+            self.arm, self.unanswered = event.arm, event
         elif isinstance(event, Confirmation):
-            self.confirmation = event
+            self.confirmation, self.arm = event, event.arm
         elif isinstance(event, Calibration):
             self.calibration = event
         elif isinstance(event, Note):
             self._hear(event)
 
     def phase(self, phase: Phase) -> list[Block]:
-        """The blocks of a phase that count: those that the operator did not have repeated."""
-        return [b for b in self.blocks.values() if b.phase == phase and not b.discarded]
+        """The blocks of a phase that count: those that the operator did not have repeated.
+
+        Of the search, they are those of the present arm.
+        """
+        own = (b for b in self.blocks.values() if b.phase == phase and not b.discarded)
+        return [block for block in own if phase != "search" or block.arm == self.arm]
+
+    def turn_to(self, arm: Arm | None) -> None:
+        """Make another arm the present one."""
+        if arm != self.arm:
+            self.arm, self.unanswered = arm, None
+
+    def of_arm(self, arm: Arm | None) -> "Course":
+        """A view in which ``arm`` is the present one."""
+        view = copy(self)
+        view.turn_to(arm)
+        return view
+
+    @property
+    def proposals(self) -> list[Proposal]:
+        """Those of the present arm."""
+        return self.searches.get(self.arm, [])
+
+    @property
+    def start(self) -> Point | None:
+        """The interface that the results are confirmed against."""
+        return next((p.start for p in reversed(self.searches.get(None) or self.proposals)), None)
+
+    @property
+    def chosen_arm(self) -> Arm | None:
+        """The arm whose result is the interface for free use, unless that is the start."""
+        return self.arm if self.proposals and self.proposals[-1].interface == self.chosen else None
 
     @property
     def observations(self) -> list[Observation]:
@@ -145,7 +180,7 @@ class Course:
         """A discarded block whose interface has not been shown again, nor vetoed."""
         for block in (self.blocks[n] for n in sorted(self.discarded & set(self.blocks))):
             later = (b.interface for b in self.blocks.values() if b.block > block.block)
-            if block.interface not in (*later, *self.vetoes):
+            if block.arm == self.arm and block.interface not in (*later, *self.vetoes):
                 return block
         return None
 
@@ -158,7 +193,7 @@ class Course:
         return [
             trials[index]
             for number, trials in self.trials.items()
-            if number not in self.discarded
+            if number not in self.discarded and trials[0].phase != "practice"
             for index in counted(trials, max_repeats)
         ]
 

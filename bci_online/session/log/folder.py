@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ from bci_online.session.log.writing import LOG, EventLog
 from stimuli import Scene
 
 STUDY, DECODER, STATE_MODEL = "study.toml", "decoder.npz", "state-model.npz"
+EARLIER_DECODER, IMAGES = "earlier-decoder.npz", "images"
 E = TypeVar("E", bound=Entry)
 _LISTED_LINES = 10
 
@@ -75,9 +76,13 @@ class Session:
 
     def scene(self, interface: Point) -> Scene | None:
         """How an interface looks. With a lab's own factors, only one that was shown is known."""
-        if not self.study.factors.sources:
-            return self.study.scene(interface)
-        return next((t.scene for t in self.all(Trial) if t.interface == interface), None)
+        study = self.study.arm(self.course.arm)
+        shown = (t.scene for t in reversed(self.all(Trial)) if t.interface == interface and t.scene)
+        return next(shown, None if study.factors.sources else study.scene(interface))
+
+    def method(self, arm: str | None = None) -> str:
+        """How an arm searched, or "check" on a day that only checked what was known."""
+        return "check" if self.opened.known else self.study.arm(arm).search.method
 
     def all(self, kind: type[E]) -> list[E]:
         """The entries of one kind, in order."""
@@ -142,9 +147,12 @@ def is_taken(folder: Path) -> bool:
 
 
 def create_session(
-    folder: Path, study_text: bytes, events: Sequence[Entry], state_model: Path | None = None
+    folder: Path,
+    study_text: bytes,
+    events: Sequence[Entry],
+    copies: Mapping[str, Path] | None = None,
 ) -> None:
-    """Make the folder, whole or not at all."""
+    """Make the folder, whole or not at all, with ``copies`` of other files under these names."""
     taken = UserError(f"{folder} already holds files, and nothing is overwritten. Choose another.")
     if is_taken(folder):
         raise taken
@@ -155,8 +163,9 @@ def create_session(
         with (draft / STUDY).open("xb", buffering=0) as file:
             file.write(study_text)
             os.fsync(file.fileno())
-        if state_model:
-            shutil.copyfile(state_model, draft / STATE_MODEL)
+        for name, source in (copies or {}).items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, draft / name)
         with EventLog(draft) as log:
             for event in events:
                 log.append(event)

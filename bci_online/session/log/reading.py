@@ -115,8 +115,9 @@ def _entries(lines: dict[int, Json], study: Study, opened: Opened) -> dict[int, 
 def _is_sound(entry: Entry, study: Study) -> bool:
     """Whether an entry makes sense in its study. A damaged line can still be valid JSON."""
     interfaces: list[Any] = [getattr(entry, name, None) for name in _INTERFACE_FIELDS]
+    arm = getattr(entry, "arm", None)
     for interface in interfaces:
-        if interface is not None and not study.scene(interface).frequencies_hz:
+        if interface is not None and not study.arm(arm).scene(interface).frequencies_hz:
             return False
     if isinstance(entry, Note):
         return entry.kind != "comfort" or entry.text in RATINGS

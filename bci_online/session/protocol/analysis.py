@@ -40,7 +40,6 @@ class Analysis:
         self._eeg, self._unit = info.eeg, info.microvolts_per_unit
         self.labels = [info.labels[column] for column in self._eeg]
         self.scored = [self._eeg.index(column) for column in scored_columns(info, study.amplifier)]
-        self.objective = study.objective
         self.gain = self._unit or 1.0  # from the stream's unit to a trial's
         self.decoder = OnlineDecoder(
             info,
@@ -52,9 +51,9 @@ class Analysis:
             code_folder=study.code_folder,
         )
         self.faults: dict[str, str] = {}
-        protocol = study.protocol
-        trial_s = protocol.baseline_s + protocol.flicker_s + protocol.feedback_s
-        kept_s = max(trial_s, _JUDGED_S, protocol.background_s) + _SLACK_S
+        protocols = [own.protocol for own in (study, *study.searches.values())]
+        trial_s = max(own.baseline_s + own.flicker_s + own.feedback_s for own in protocols)
+        kept_s = max(trial_s, _JUDGED_S, study.protocol.background_s) + _SLACK_S
         self._ring = RingBuffer(len(info.labels), info.rate_hz, kept_s)
         self._state = RestState(info, model=state_model, mains_hz=self._mains_hz)
         self._usual_spread = self._least_spread = np.full(len(self._eeg), np.nan)
@@ -104,12 +103,21 @@ class Analysis:
         return marker_s + (delay_s or 0.0), delay_s
 
     def measure(
-        self, shown: Shown, onset_s: float | None, flicker: Flicker, cue: int, interface: Point
+        self,
+        shown: Shown,
+        onset_s: float | None,
+        flicker: Flicker,
+        cue: int,
+        interface: Point,
+        study: Study,
     ) -> tuple[list[Flag], CuedTrial | None]:
-        """What is wrong with a cued trial, and the trial unless its EEG is unusable."""
+        """What is wrong with a cued trial, and the trial unless its EEG is unusable.
+
+        ``study`` is the arm's, in its search.
+        """
         if shown.cut:
             return ["cut"], None
-        protocol, rate_hz = self._study.protocol, self._rate_hz
+        protocol, rate_hz = study.protocol, self._rate_hz
         flags: list[Flag] = ["dropped frames"] * (
             shown.dropped_frames > protocol.max_dropped_frames
         )
@@ -125,8 +133,8 @@ class Analysis:
         span_s = RESPONSE_FROM_S, protocol.flicker_s + RESPONSE_LAG_S
         if (responses := self.decoder.responses(onset_s, flicker, cue, *span_s)) is None:
             return [*flags, "artefact"], None
-        accuracy, window_s = np.nan, self._study.search.score_window_s
-        if self.objective.needs_decisions:
+        accuracy, window_s = np.nan, study.search.score_window_s
+        if study.objective.needs_decisions:
             windows_s = protocol.flicker_s, window_s
             accuracy = self.decoder.short_window_accuracy(onset_s, flicker, cue, *windows_s)
         baseline, during = np.split(np.nan_to_num(eeg).T * self.gain, [onset - start], axis=1)

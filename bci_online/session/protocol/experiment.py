@@ -1,13 +1,26 @@
 """What the protocol asks for: rests and blocks, each logged as it happens."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
 from bci_online.errors import UserError
-from bci_online.session.config.pace import GLANCE_S
-from bci_online.session.events import Arm, Block, Entry, Note, Phase, Point, Purpose, Rest, Trial
+from bci_online.session.config.pace import GLANCE_S, Pace
+from bci_online.session.config.study import Study
+from bci_online.session.events import (
+    Arm,
+    Block,
+    Entry,
+    Note,
+    Opened,
+    Phase,
+    Point,
+    Purpose,
+    Rest,
+    Trial,
+)
 from bci_online.session.log.course import Course, slots
 from bci_online.session.operator import Action, Controls, Offer
 from bci_online.session.protocol.search import Search
@@ -24,7 +37,7 @@ _CAUSES = {
     "gap": "the EEG has gaps",
     "artefact": "the EEG is spoilt during the flicker",
 }
-_PHASES: tuple[Phase, ...] = ("search", "confirmation", "calibration")
+_PHASES: tuple[Phase, ...] = ("search", "confirmation", "calibration", "practice")
 
 
 class Experiment:
@@ -35,26 +48,37 @@ class Experiment:
         steps: Steps,
         search: Search,
         course: Course,
-        seed: int,
+        opened: Opened,
         record: Callable[[Entry], None],
         controls: Controls,
         obey: Callable[[], None],
     ) -> None:
-        self.steps, self.search, self.course, self.seed = steps, search, course, seed
-        self.study, self.pace, self.observer = steps.study, steps.study.pace, steps.observer
+        self.steps, self.search, self.course, self.opened = steps, search, course, opened
+        self.whole, self.seed, self.observer = steps.study, opened.seed, steps.observer
         self.stretch = 0  # counts the whole rests
         self._record, self._controls, self._obey = record, controls, obey
         self._fresh_background = False  # whether it was recorded in this run of the program
         self._unusable_s, self._fruitless = 0.0, 0
+
+    @property
+    def study(self) -> Study:
+        """That of the arm which is searching, and otherwise the ``whole`` study."""
+        return self.whole if self.course.confirmation else self.whole.arm(self.course.arm)
+
+    @property
+    def pace(self) -> Pace:
+        """That study's."""
+        return self.study.pace
 
     def commit(self, step: E) -> E:
         """Log a step."""
         self._record(step)
         return step
 
-    def affords(self, trials: int) -> bool:
-        """Whether the limit on flicker leaves room for this many trials."""
-        wanted_s = trials * self.study.protocol.flicker_s
+    def affords_block(self) -> bool:
+        """Whether the limit on flicker leaves room for a block, and to confirm and calibrate."""
+        whole = self.whole.pace
+        wanted_s = self.pace.trials * self.pace.flicker_s + whole.closing_trials * whole.flicker_s
         return self.course.exposure_s + wanted_s <= self.study.limits.max_total_s + 0.02
 
     def search_s(self) -> float:
@@ -78,10 +102,15 @@ class Experiment:
         ):
             return
         self.observer.status("Showing the instructions")
-        self._rest("instructions", Break(text.instructions, protocol.instructions_s))
+        self._rest(
+            "instructions",
+            Break(text.instructions, protocol.instructions_s, ready=protocol.ready_key),
+        )
         while True:
             self.observer.status(f"Recording {protocol.background_s:g} s of background EEG")
-            pause = Break(text.background, protocol.background_s, unbroken=True)
+            pause = Break(
+                text.background, protocol.background_s, unbroken=True, fixation=protocol.fixation
+            )
             if not (fault := self._rest("background", pause).fault):
                 self._fresh_background = True
                 return
@@ -102,7 +131,13 @@ class Experiment:
             fresh = self._fresh_background
             shortest_s, since_s = (shortest_s, 0.0) if fresh else (_FIRST_REST_S, since_s)
         self.offer(*actions, vetoable=vetoable)
-        rest = self._rest("rest", Break(study.text.rest, shortest_s, since_s, offered=actions))
+        about, worked = self._controls.about, course.unrested != 0 and bool(course.trials)
+        ask = "comfort" in actions and study.protocol.ask_comfort
+        ask &= bool(about and about.block not in course.comfort and not course.unfinished)
+        ready = study.protocol.ready_key and (worked or bool(course.calibration))
+        text = study.text.comfort if ask else study.text.rest
+        pause = Break(text, shortest_s, since_s, offered=actions, ready=ready, rating=ask)
+        rest = self._rest("rest", pause)
         self.stretch += not rest.rested.cut
         first = next((earlier.index for earlier in course.rests if earlier.index), None)
         rise = rest.index / first if rest.index and first else 0.0
@@ -132,9 +167,9 @@ class Experiment:
         actions: tuple[Action, ...] = ("repeat", "comfort") if phase == "search" else ()
         if actions and not study.protocol.rest_after_blocks:
             actions += ("veto",)
-        cues, due = self._cues(phase, arm, planned), self.rest_is_due(planned)
+        cues, due = self._cues(phase, arm, planned, interface), self.rest_is_due(planned)
         while waiting := slots(planned, course.unfinished, study.protocol.max_repeats).waiting:
-            if not self.search.may_show(interface):
+            if not self.search.may_show(interface, arm):
                 break
             if due or (course.unrested or 0) >= self.pace.stretch_trials:
                 due = self.rest(*actions, vetoable=interface).rested.cut
@@ -186,7 +221,10 @@ class Experiment:
         course = self.course
         rested_s = (course.clock_s or 0.0) - course.flicker_end_s if course.flicker_end_s else 0.0
         lasts_s = max(pause.seconds, pause.since_flicker_s * (course.unrested != 0) - rested_s)
-        self.observer.outlook(self._left_s(), None if purpose == "signal" else lasts_s)
+        self.observer.outlook(left_s := self._left_s(), None if purpose == "signal" else lasts_s)
+        if purpose in ("rest", "longer") and self.study.protocol.countdown:
+            done = None if left_s is None else course.protocol_s / (course.protocol_s + left_s or 1)
+            pause = replace(pause, countdown=True, progress=done)
         return self.commit(self.steps.rest(purpose, pause))
 
     def tell(self, kind: str, text: str) -> None:
@@ -199,20 +237,35 @@ class Experiment:
             return None
         over = bool(course.proposals and course.proposals[-1].stop)
         searching = 0 if over else max(0, pace.search_blocks - len(course.phase("search")))
-        closing = sum(pace.calibration_blocks()) if course.confirmation else pace.closing_trials
-        done = course.phase("calibration" if course.confirmation else "confirmation")
+        whole, later = self.whole.pace, self.opened.arm_order
+        searched = course.confirmation or self.opened.known
+        closing = sum(whole.calibration_blocks()) if searched else whole.closing_trials
+        done = course.phase("calibration" if searched else "confirmation")
         closing -= sum(len(course.trials.get(block.block, ())) for block in done)
-        blocks = searching + -(-max(0, closing) // pace.trials)
-        opening_s = 0 if course.proposals else pace.background_s
-        opening_s += 0 if course.rests else pace.instructions_s
-        return opening_s + pace.duration_s(blocks, course.unrested or 0)
+        blocks, unrested = -(-max(0, closing) // whole.trials), course.unrested or 0
+        opening_s = 0 if course.searches or course.trials else whole.background_s
+        opening_s += 0 if course.rests else whole.instructions_s
+        if not later:
+            return opening_s + pace.duration_s(searching * (not searched) + blocks, unrested)
+        waiting = (self.whole.arm(a).pace for a in later if a not in (*course.searches, course.arm))
+        arms_s = pace.duration_s(searching, unrested) + sum(a.search_s + a.rest_s for a in waiting)
+        return opening_s + arms_s + whole.duration_s(blocks)
 
-    def _cues(self, phase: Phase, arm: Arm | None, count: int) -> list[int]:
-        """The next cues of a phase or arm: all the targets in a random order, again and again."""
+    def _cues(self, phase: Phase, arm: Arm | None, count: int, interface: Point) -> list[int]:
+        """The next cues of a phase, arm or condition: all the targets at random, in turns."""
         course, targets = self.course, len(self.study.offsets_hz)
         before = (b for b in course.blocks.values() if (b.phase, b.arm) == (phase, arm))
+        order, conditions = self.opened.arm_order, self.whole.fixed_conditions
+        key = [
+            self.seed,
+            2,
+            _PHASES.index(phase),
+            order.index(arm) + 2 if arm in order else arm == "start",
+        ]
+        if phase == "search" and conditions:
+            before = (block for block in before if block.interface == interface)
+            key.append(conditions.index(interface))
         first = course.planned_trials(before)
-        key = [self.seed, 2, _PHASES.index(phase), arm == "start"]
         return [
             int(np.random.default_rng([*key, k // targets]).permutation(targets)[k % targets])
             for k in range(first, first + count)

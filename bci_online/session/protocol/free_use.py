@@ -18,7 +18,8 @@ _SHORTEST_FLICKER_S = 4.0  # less than this before a rest is due is not worth st
 
 def use_freely(experiment: Experiment, use: Use) -> None:
     """Selections until the text is copied, enough are made, or the flicker limit is reached."""
-    study, course, use = experiment.study, experiment.course, experiment.commit(use)
+    course, use = experiment.course, experiment.commit(use)
+    study = experiment.study.arm(course.chosen_arm)
     goal = keyboard.text_of(use, use.copy_keys)
     tries_left = 3 * len(use.copy_keys) + 10 if use.copy_keys else math.inf
     keys: list[int] = []
@@ -56,7 +57,17 @@ def order_of(
     """One spell of flicker, under the text that ``keys`` have spelt."""
     header = keyboard.text_of(use, keys)[-HEADER_LENGTH:]
     scene, cue_s = keyboard.scene_of(study, use), study.use.pause_s / 2
-    return Trial(scene, cue, cue_s, 0, flicker_s, block, free=True, header=header)
+    return Trial(
+        scene,
+        cue,
+        cue_s,
+        0,
+        flicker_s,
+        block,
+        free=True,
+        header=header,
+        fixation=study.protocol.fixation,
+    )
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from dataclasses import replace
 import numpy as np
 
 from bci_online.errors import UserError
+from bci_online.session.config.factors import ends
 from bci_online.session.config.study import Study
 from bci_online.session.events import Point, Use
-from calibration import Continuous
 from stimuli import Display, Scene
 
 SPACE, BACKSPACE = "_", "⌫"
@@ -40,14 +40,18 @@ def plan_use(
     use = Use(
         speller=speller,
         labels=labels,
-        interface=chosen,
+        interface=dict(chosen),
         changes=[],
         copy_keys=keys_of(copy, labels, speller) if copy is not None else [],
         max_selections=max_selections,
     )
+    if "spacing_deg" not in chosen:
+        use.interface["spacing_deg"] = _GAP_SHARE * chosen["size_deg"]
     if speller and study.search.layout != "speller":
         use = _tuned(study, display, use)
     fitted = _fitted(study, display, use)
+    if not (speller or "spacing_deg" in chosen):
+        del fitted["spacing_deg"]
     changes = [
         f"{factor.title} {chosen[key]:.1f} to {fitted[key]:.1f}{factor.unit}"
         for key, factor in study.factors.used.items()
@@ -131,7 +135,7 @@ def _tuned(study: Study, display: Display, use: Use) -> Use:
     low_hz, high_hz = _ends(study, "frequency_hz") or (chosen_hz, chosen_hz)
     gaps, usual_hz = len(use.labels) - 1, study.keyboard.apart_hz
     if high_hz - low_hz < gaps * min(_FAIR_STEP_HZ, usual_hz):
-        low_hz, high_hz = low_hz + study.offsets_hz[0], high_hz + study.offsets_hz[-1]
+        low_hz, high_hz = low_hz + min(study.offsets_hz), high_hz + max(study.offsets_hz)
     limits, tiny = study.stimulus_limits, {"size_deg": 0.1, "spacing_deg": 0.0}
     low_hz = max(low_hz, limits.min_frequency_hz) + _MARGIN_HZ
     high_hz = min(high_hz, limits.max_frequency_hz, display.refresh_hz / 2 - 0.5) - _MARGIN_HZ
@@ -156,8 +160,7 @@ def _tuned(study: Study, display: Display, use: Use) -> Use:
 
 
 def _ends(study: Study, name: str) -> tuple[float, float] | None:
-    factor = study.factors.space[name]
-    return (factor.low, factor.high) if isinstance(factor, Continuous) else None
+    return next((ends(values) for values in study.factors.space.free if values.name == name), None)
 
 
 def _fitted(study: Study, display: Display, use: Use) -> Point:

@@ -5,21 +5,40 @@ from bci_online.session.events import Confirmation, Point, Proposal
 from bci_online.session.operator import Action
 from bci_online.session.protocol import verdicts
 from bci_online.session.protocol.experiment import Experiment
-from calibration.confirmation import confirmation_order
+from calibration.confirmation import confirmation_order, mirrored_rounds
 
 
 def conduct(experiment: Experiment) -> None:
     """A whole session, or the rest of one."""
     course = experiment.course
-    if not course.confirmation:
+    known = experiment.opened.known
+    if not (course.confirmation or known):
         experiment.search.warm_up()
     experiment.settle()
     if begun := course.unfinished:
         experiment.run_block(
             begun[0].phase, begun[0].interface, arm=begun[0].arm, trials=begun[0].planned
         )
-    confirmation = course.confirmation or _confirm(experiment, _search(experiment))
-    _calibrate(experiment, confirmation.chosen)
+    if known:
+        _calibrate(experiment, known.interface)
+        return
+    if not (course.trials or course.searches) and (trials := experiment.pace.practice_trials):
+        experiment.run_block("practice", experiment.search.optimizer.start(), trials=trials)
+    if not course.confirmation:
+        confirm = _compare_arms if _search_each_arm(experiment) else _confirm
+        confirm(experiment, _search(experiment))
+    _calibrate(experiment, course.chosen)
+
+
+def _search_each_arm(experiment: Experiment) -> bool:
+    """One after another, from the one that had been reached. Returns whether there are arms."""
+    course, order = experiment.course, experiment.opened.arm_order
+    reached = max((order.index(arm) for arm in course.searches if arm in order), default=0)
+    for arm in order[reached:] if None not in course.searches else ():
+        course.turn_to(arm)
+        _search(experiment)
+    course.turn_to(None)
+    return bool(order)
 
 
 def _search(experiment: Experiment) -> Proposal:
@@ -30,7 +49,7 @@ def _search(experiment: Experiment) -> Proposal:
     while not (proposal := _agree_on_next(experiment)).stop:
         if not experiment.study.protocol.rest_after_blocks:
             experiment.search.think_ahead(proposal.interface)
-        experiment.run_block("search", proposal.interface)
+        experiment.run_block("search", proposal.interface, arm=course.arm)
     return proposal
 
 
@@ -50,7 +69,8 @@ def _agree_on_next(experiment: Experiment) -> Proposal:
             experiment.commit(proposal)
         if not (resting or proposal.stop):
             return proposal
-        about_last: tuple[Action, ...] = ("repeat", "comfort") if course.blocks else ()
+        own = any(b.phase == "search" and b.arm == course.arm for b in course.blocks.values())
+        about_last: tuple[Action, ...] = ("repeat", "comfort") if own else ()
         resting = experiment.rest("veto", *about_last, vetoable=proposal.interface).rested.cut
         if course.unanswered and not resting:
             return proposal
@@ -59,14 +79,16 @@ def _agree_on_next(experiment: Experiment) -> Proposal:
 
 def _spent(experiment: Experiment) -> str | None:
     """Why there is no room for another block, if there is none."""
-    table, pace, course = experiment.study.search, experiment.pace, experiment.course
-    if table.blocks and len(course.phase("search")) >= table.blocks:
-        return f"the budget of {table.blocks} blocks is spent"
-    if table.minutes and course.phase("search") and not course.owed:
+    pace, course = experiment.pace, experiment.course
+    if pace.arms:
+        return "every arm has searched"
+    if pace.blocks and len(course.phase("search")) >= pace.blocks:
+        return f"the budget of {pace.blocks} blocks is spent"
+    if pace.minutes and course.phase("search") and not course.owed:
         needed_s = pace.duration_s(1, course.unrested or 0)
-        if experiment.search_s() + needed_s > 60 * table.minutes + 1e-6:
-            return f"the budget of {table.minutes:g} minutes is spent"
-    if not experiment.affords(pace.trials + pace.closing_trials):
+        if experiment.search_s() + needed_s > 60 * pace.minutes + 1e-6:
+            return f"the budget of {pace.minutes:g} minutes is spent"
+    if not experiment.affords_block():
         return "the limit on flicker leaves room only to confirm and calibrate"
     return None
 
@@ -79,13 +101,25 @@ def _confirm(experiment: Experiment, proposal: Proposal) -> Confirmation:
     while True:
         done, judged = (
             len(course.phase("confirmation")),
-            verdicts.confirmation(study, course, proposal),
+            verdicts.confirmation(study, course),
         )
         # Only a whole ABBA run is free of drift, and the same interface twice tells nothing.
         may_end = (done % 4 == 0 and done // 2 in pairs) or proposal.start == proposal.interface
         if done >= len(order) or judged.hopeless or (may_end and judged.sure):
             return experiment.commit(judged.step)
         experiment.run_block("confirmation", interfaces[order[done]], arm=order[done])
+
+
+def _compare_arms(experiment: Experiment, proposal: Proposal) -> Confirmation:
+    """Show the start and each arm's result on the same number of fresh blocks, in mixed order."""
+    course, names = experiment.course, ["start", *experiment.opened.arm_order]
+    results = {arm: own[-1].interface for arm, own in course.searches.items() if arm}
+    interfaces = results | {"start": proposal.start}
+    order = mirrored_rounds(len(names), experiment.pace.pairs[-1], experiment.seed)
+    while (done := len(course.phase("confirmation"))) < len(order):
+        arm = names[order[done]]
+        experiment.run_block("confirmation", interfaces.get(arm, proposal.start), arm=arm)
+    return experiment.commit(verdicts.confirmation(experiment.study, course).step)
 
 
 def _calibrate(experiment: Experiment, chosen: Point | None) -> None:
@@ -97,5 +131,5 @@ def _calibrate(experiment: Experiment, chosen: Point | None) -> None:
         settled = verdicts.calibration(study, course, chosen)[1]
         if chosen is None or (settled and study.protocol.calibration_trials is None):
             break
-        experiment.run_block("calibration", chosen, trials=trials)
+        experiment.run_block("calibration", chosen, arm=course.chosen_arm, trials=trials)
     experiment.commit(verdicts.calibration(study, course, chosen)[0])

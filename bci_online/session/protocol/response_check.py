@@ -2,7 +2,8 @@
 
 Light that leaks into the electrodes, and any rhythm of the person's own, shows at a target's
 frequency whether or not that target is cued. The cue is drawn at random and the search never sees
-it coming, so a randomisation test tells the two from a response.
+it coming, so a randomisation test tells the two from a response. Where all targets have one
+frequency, as a single target has, it can only test that the response is above zero.
 """
 
 from collections.abc import Sequence
@@ -19,6 +20,7 @@ _DRAWS = 20_000
 _APART_CYCLES = (
     1.5  # a target this many cycles a trial from the cued one shows none of its response
 )
+_LEAST_ALONE = 0.3  # a whitened response that a change in the background may give; assumed
 _LEAK_SHARE = 0.5  # of the cued target's response, at the others
 _LEAK_LEAST, _LEAK_ERRORS = 1.5, 4.0  # a whitened response, and standard errors above 0
 
@@ -38,10 +40,12 @@ def check_response(
     if not trials:
         return ResponseCheck("unclear", None, False)
     values = np.array([trial.responses or trial.probabilities for trial in trials])
+    each, cues = np.arange(len(trials)), [trial.cue or 0 for trial in trials]
+    if not np.ptp(offsets_hz):  # with one frequency, its response is set against its negative
+        values, cues = np.outer(values[each, cues] - _LEAST_ALONE, [1, -1]), [0] * len(trials)
     values -= values.mean(axis=1, keepdims=True)
     spread = values.std(axis=1, keepdims=True) + 1e-12
     values /= np.maximum(spread, np.median(spread))  # so that no one trial decides
-    each, cues = np.arange(len(trials)), [trial.cue or 0 for trial in trials]
     random = np.random.default_rng(0)
     by_chance = sum(row[random.integers(len(row), size=_DRAWS)] for row in values)
     p = float((1 + np.sum(by_chance >= values[each, cues].sum() - 1e-9)) / (1 + _DRAWS))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cached_property
+from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from bci_online.errors import UserError
@@ -12,12 +12,14 @@ from bci_online.session.events import Opened, Point, Proposal
 from bci_online.session.log.course import Course
 from bci_online.session.log.folder import Session, find_sessions
 from bci_online.session.protocol import keyboard
+from bci_online.session.protocol.conditions import next_condition
 from calibration import Constraint, Observation
 from stimuli import Display
 
 if TYPE_CHECKING:
     from calibration import Optimizer, Population
 
+_ARM_SEEDS = 2**40  # apart, so that arms share no random choice
 GENTLE_SHARE = 0.1  # the gentlest interface may be this much weaker than the best
 
 
@@ -42,9 +44,10 @@ def earlier_blocks(
         confirmation = session.course.confirmation
         if (
             session.finished
+            and session.course.observations
             and not (confirmation and confirmation.response in ("none", "leak"))
             and session.virtual == virtual
-            and session.study.search.objective == study.search.objective
+            and session.study.arm(session.course.arm).search.objective == study.search.objective
             and session.study.factors.space.names == study.factors.space.names
         ):
             latest[session.person] = session.course.observations
@@ -52,11 +55,11 @@ def earlier_blocks(
 
 
 class Search:
-    """Proposes from whatever ``course`` holds at the time."""
+    """Proposes from whatever ``course`` holds at the time, for its present arm."""
 
     def __init__(self, study: Study, display: Display, opened: Opened, course: Course) -> None:
-        self._study, self._opened, self._course = study, opened, course
-        self._allowed = allowed(study, display)
+        self._whole, self._display, self._opened, self._course = study, display, opened, course
+        self._populations: dict[str | None, Population | None] = {}
         self._worker = ThreadPoolExecutor(1, "optimiser")
         self._ahead: tuple[tuple[int, int], Future[Proposal]] | None = None
 
@@ -74,6 +77,10 @@ class Search:
         return cls(session.study, session.parts[0].display, session.opened, session.course)
 
     @property
+    def _study(self) -> Study:
+        return self._whole.arm(self._course.arm)
+
+    @property
     def optimizer(self) -> "Optimizer":
         """One that knows every block, rating and veto so far."""
         return self._maker(self._course.observations)()
@@ -85,9 +92,12 @@ class Search:
 
     def think_ahead(self, showing: Point) -> None:
         """Start on the proposal to follow a block that is about to be shown."""
+        if self._study.fixed_conditions:
+            return
         known = self._course.observations
-        make = self._maker([*known, Observation(showing, None)])
-        work = self._worker.submit(lambda: self._proposal(make(), len(known), ahead=True))
+        work = self._worker.submit(
+            self._proposer([*known, Observation(showing, None)], len(known), ahead=True)
+        )
         self._ahead = (len(known) + 1, self._course.opinions), work
 
     def propose(self, *, resting: bool, must_stop: str | None = None) -> Proposal:
@@ -103,8 +113,8 @@ class Search:
             and not (resting or must_stop or self._course.owed or ahead[1].result().stop)
         ):
             return Proposal(**ahead[1].result().model_dump(exclude={"at"}))
-        make, owed = self._maker(known), self._course.owed
-        proposal = self._worker.submit(lambda: self._proposal(make(), len(known), must_stop))
+        owed = self._course.owed
+        proposal = self._worker.submit(self._proposer(known, len(known), must_stop))
         if owed and not must_stop:
             repeat = {"interface": owed.interface, "stop": None, "repeats": owed.block}
             return proposal.result().model_copy(update=repeat)
@@ -114,22 +124,41 @@ class Search:
         """A logged proposal as it comes out now, from these blocks."""
         known = observations[: logged.known]
         told = known + [Observation(seen.point, None) for seen in observations[logged.known :]]
-        proposal = self._proposal(self._maker(told)(), len(known), logged.stop, ahead=logged.ahead)
+        proposal = self._proposer(told, len(known), logged.stop, ahead=logged.ahead)()
         repeat = logged.model_dump(include={"interface", "stop", "repeats"})
         return proposal if logged.repeats is None else proposal.model_copy(update=repeat)
 
-    def may_show(self, interface: Point) -> bool:
+    def may_show(self, interface: Point, arm: str | None = None) -> bool:
         """Whether a logged interface is free of any veto, and within today's limits."""
-        return interface not in self._course.vetoes and self._allowed(interface)
+        study = self._whole.arm(arm or self._course.arm)
+        return interface not in self._course.vetoes and allowed(study, self._display)(interface)
 
     def can_veto(self, interface: Point) -> bool:
         """Whether an interface would be left after this one's veto."""
+        if conditions := self._study.fixed_conditions:
+            return any(point not in (interface, *self._course.vetoes) for point in conditions)
         return self._maker([])().can_veto(interface)
 
+    def _proposer(
+        self, told: list[Observation], known: int, must_stop: str | None = None, ahead: bool = False
+    ) -> Callable[[], Proposal]:
+        """Works out a proposal, on any thread, from how things stand now."""
+        study, course = self._study, self._course
+        if study.fixed_conditions:
+            vetoes = list(course.vetoes)
+            return partial(next_condition, study, self._opened.seed, told, vetoes, must_stop)
+        make, arm = self._maker(told), course.arm
+        return lambda: self._proposal(make(), arm, known, must_stop, ahead)
+
     def _proposal(
-        self, optimizer: "Optimizer", known: int, must_stop: str | None = None, ahead: bool = False
+        self,
+        optimizer: "Optimizer",
+        arm: str | None,
+        known: int,
+        must_stop: str | None,
+        ahead: bool,
     ) -> Proposal:
-        table, best, start = self._study.search, optimizer.recommend(), optimizer.start()
+        table, best, start = self._whole.arm(arm).search, optimizer.recommend(), optimizer.start()
         scored = any(block.score is not None for block in optimizer.history)
         stop = must_stop
         if table.target_score or table.min_gain:
@@ -137,6 +166,7 @@ class Search:
         gentlest = optimizer.gentlest(GENTLE_SHARE) if stop else None
         last = gentlest if gentlest and table.choose == "gentlest" else best
         return Proposal(
+            arm=arm,
             interface=last if stop else optimizer.ask(),
             stop=stop,
             best=best,
@@ -152,22 +182,24 @@ class Search:
         """Builds, on any thread, an optimiser that knows these blocks and today's opinions."""
         course, study, table = self._course, self._study, self._study.search
         vetoes, rated = list(course.vetoes), dict(course.comfort)
-        ratings = [(course.blocks[n].interface, r) for n, r in rated.items() if n in course.blocks]
+        arm, blocks_rated = course.arm, ((course.blocks.get(n), r) for n, r in rated.items())
+        ratings = [(block.interface, r) for block, r in blocks_rated if block and block.arm == arm]
+        seed = self._opened.seed + _ARM_SEEDS * [None, *self._whole.searches].index(arm)
 
         def make() -> "Optimizer":
             from calibration import Optimizer
 
             optimizer = Optimizer(
                 study.factors.space,
-                seed=self._opened.seed,
-                method=table.method,
-                constraints=[self._allowed],
+                seed=seed,
+                method="tuning" if study.fixed_conditions else table.method,
+                constraints=[allowed(study, self._display)],
                 budget=study.pace.search_blocks
                 if table.method in ("latin", "orthogonal")
                 else None,
                 two_stage=table.two_stage,
                 comfort_floor=table.comfort_floor,
-                population=self._population,
+                population=self._population(arm),
                 **score_options(study),
             )
             for seen in blocks:
@@ -181,12 +213,16 @@ class Search:
 
         return make
 
-    @cached_property
-    def _population(self) -> "Population | None":
+    def _population(self, arm: str | None) -> "Population | None":
         from calibration import Population
 
-        study, earlier = self._study, self._opened.earlier
-        return Population.fit(study.factors.space, earlier, **score_options(study)) or None
+        study = self._whole.arm(arm)
+        if arm not in self._populations:
+            uses = study.search.learn_from_earlier or (self._opened.day > 1 and not arm)
+            earlier = self._opened.earlier if uses else []
+            fitted = Population.fit(study.factors.space, earlier, **score_options(study))
+            self._populations[arm] = fitted or None
+        return self._populations[arm]
 
 
 def score_options(study: Study) -> dict[str, Any]:

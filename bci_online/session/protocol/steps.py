@@ -61,8 +61,9 @@ class Steps:
 
         A logged ``scene`` saves running the code of a lab's own factors.
         """
-        study, protocol, analysis = self.study, self.study.protocol, self.analysis
-        scene, times_s = scene or study.scene(interface), (protocol.cue_s, protocol.baseline_s)
+        study, analysis = self._measured_by(phase, arm), self.analysis
+        protocol, scene = study.protocol, scene or self.study.arm(arm).scene(interface)
+        times_s = protocol.cue_s, protocol.baseline_s
         order = Order(
             scene,
             cue,
@@ -71,15 +72,19 @@ class Steps:
             block,
             cue_text=study.text.cue,
             stretch=stretch,
+            fixation=protocol.fixation,
         )
         watch = self._watch(order)
         shown = self.rig.trial(order, watch, protocol.feedback_s)
-        flags, examined = analysis.measure(shown, watch.onset_s, watch.flicker, cue, interface)
+        flags, examined = analysis.measure(
+            shown, watch.onset_s, watch.flicker, cue, interface, study
+        )
         if block != self._block:
             self._block, self._examined = block, {}
         if examined and watch.onset_s is not None and watch.target is not None:
             self._examined[shown.start_s] = examined
-            analysis.decoder.learn(watch.onset_s, protocol.flicker_s, watch.flicker, cue)
+            take = analysis.decoder.note_flicker if phase == "practice" else analysis.decoder.learn
+            take(watch.onset_s, protocol.flicker_s, watch.flicker, cue)
         elif examined:
             flags, examined = [*flags, "artefact"], None
         return Trial(
@@ -87,6 +92,8 @@ class Steps:
             arm=arm,
             interface=interface,
             planned=planned,
+            max_repeats=protocol.max_repeats if self.study.arms else None,
+            scene=self._logged(scene),
             cue_hz=scene.frequencies_hz[cue],
             flags=flags,
             usable=examined is not None,
@@ -107,7 +114,7 @@ class Steps:
             interface=interface,
             trials_used=len(usable),
             electrode_faults=self.analysis.faults,
-            **block_scores(usable, self.analysis.objective, self.analysis.gain),
+            **block_scores(usable, self._measured_by(phase, arm).objective, self.analysis.gain),
         )
 
     def selection(
@@ -118,10 +125,18 @@ class Steps:
         shown = self.rig.trial(order, watch, self.study.use.pause_s - order.cue_s)
         return Selection(
             interface=use.interface,
+            scene=self._logged(order.scene),
             label=None if watch.target is None else use.labels[watch.target],
             text=text_after(watch.target),
             **watch.answer(shown),
         )
+
+    def _measured_by(self, phase: Phase, arm: Arm | None) -> Study:
+        """An arm searches in its own way. Everything else is timed and scored alike."""
+        return self.study.arm(arm) if phase == "search" else self.study
+
+    def _logged(self, scene: Scene) -> Scene | None:
+        return scene if scene.own_factors or self.study.arms else None
 
     def _watch(self, order: Order, text_after: Callable[[int], str] = lambda _: "") -> TrialDecoder:
         flicker = flicker_of(order.scene, self.display.refresh_hz, band_limited=self.band_limited)

@@ -16,14 +16,16 @@ HEADER_LENGTH = 60
 def flicker_of(scene: Scene, refresh_hz: float, *, band_limited: bool = True) -> Flicker:
     """What the decoder needs to know of a scene. Format 1's square waves were not band-limited."""
     arrangement = scene.arrangement
-    limited = band_limited and arrangement.waveform == "square"
+    plain = scene.interface.pattern == "plain" and scene.interface.duty == 0.5
+    waveform = arrangement.waveform if plain else "sine"  # whose harmonics are learnt freely
+    limited = band_limited and waveform == "square"
     return Flicker(
         scene.frequencies_hz,
         scene.phases_deg,
-        "band-limited square" if limited else arrangement.waveform,
+        "band-limited square" if limited else waveform,
         refresh_hz,
         True,
-        arrangement.grid,
+        arrangement.grid if arrangement.is_grid else None,
     )
 
 
@@ -95,7 +97,6 @@ class TrialDecoder:
         return {
             "block": self._order.block,
             "cue": self._order.cue,
-            "scene": self._order.scene if self._order.scene.own_factors else None,
             "shown": shown,
             "decoder": self.decision.decoder if self.target is not None and self.decision else None,
             "decision": self.target,

@@ -22,7 +22,8 @@ class Break:
 
     It lasts ``seconds``, and until ``since_flicker_s`` have passed since the last flicker. An
     ``unbroken`` one starts again after a pause or a silence. Any of the ``offered`` controls
-    ends it at once.
+    ends it at once. With ``ready`` it then waits for the participant's key, and with ``rating`` it
+    takes their comfort. The other fields are as in ``Still``.
     """
 
     text: str
@@ -30,6 +31,11 @@ class Break:
     since_flicker_s: float = 0.0
     unbroken: bool = False
     offered: tuple[Action, ...] = ()
+    ready: bool = False
+    rating: bool = False
+    fixation: bool = False
+    countdown: bool = False
+    progress: float | None = None
 
 
 class Watch(Protocol):

@@ -4,19 +4,21 @@ import contextlib
 import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from bci_online.session.config.amplifier import recorded_header, signal_info
 from bci_online.session.config.study import Study
 from bci_online.session.events import Check
 from bci_online.session.log.recorder import Recorder
+from bci_online.session.rigs.markers import open_markers
 from bci_online.session.rigs.present import Devices, Publish
 from bci_online.simulation import MAKER
 from bci_online.streams.discovery import find_amplifier
 from bci_online.streams.inlet import Inlet
 from bci_online.streams.local import LocalOutlet
 from bci_online.streams.network import local_clock, use_lab_network
-from bci_online.streams.outlets import MARKERS_NAME, SELECTIONS_NAME, DecisionOutlet, MarkerOutlet
+from bci_online.streams.outlets import SELECTIONS_NAME, DecisionOutlet
 from bci_online.streams.reader import Reader
 from bci_online.streams.signal import Chunk
 from stimuli.orders import Order, Report
@@ -33,20 +35,22 @@ def choose_network(study: Study) -> None:
 
 
 def open_window(
-    study: Study, *, screened: bool, private: bool, exposure_s: float = 0.0
+    study: Study, *, screened: bool, private: bool, images: Path, exposure_s: float = 0.0
 ) -> Presenter:
     """The presenter, stamping its markers on LSL's clock and sending them as a stream.
 
     If ``private``, that stream is for this machine alone, since markers tell which key is chosen.
     """
-    settings = WindowSettings(**dict(study.display), photodiode=bool(study.amplifier.photodiode))
+    settings = WindowSettings(
+        **dict(study.display), photodiode=bool(study.amplifier.photodiode), image_folder=images
+    )
     return Presenter(
         settings,
         study.stimulus_limits,
         screened=screened,
         exposure_s=exposure_s,
         clock=local_clock,
-        open_sink=partial(LocalOutlet if private else MarkerOutlet, MARKERS_NAME),
+        open_sink=partial(open_markers, private=private, **dict(study.triggers)),
     )
 
 

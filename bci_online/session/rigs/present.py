@@ -3,6 +3,7 @@
 Live and simulated sessions differ only in their ``Devices``.
 """
 
+import contextlib
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -13,10 +14,10 @@ from bci_online.session.config.pace import TAIL_S
 from bci_online.session.config.study import Study
 from bci_online.session.events import Closed, Cut, Entry, Note, Part, Point, Rested, Shown
 from bci_online.session.log.recorder import Recorder
-from bci_online.session.operator import Action, Controls, Observer
+from bci_online.session.operator import RATINGS, Action, Controls, Observer
 from bci_online.session.rigs.base import Break, Sink, Stopped, Watch
 from bci_online.streams.signal import Chunk
-from stimuli import Scene, Still, Trial
+from stimuli import Still, Trial
 from stimuli.orders import Order, Report
 
 Publish = Callable[[Mapping[str, Any], bool], None]
@@ -72,7 +73,8 @@ class PresentRig:
         self._reports: dict[str, Report] = {}
         self._part, self._asked = part, set[Action]()
         self._stop: Cut | None = None
-        self._vetoed: list[Scene] = []
+        self._vetoed: list[Point] = []
+        self._due_s, self._prompted = 0.0, False  # of the present rest
         self._silent_since_s: float | None = None
         self._flicker_end_s = self._ready_s = self._now_s
 
@@ -84,19 +86,25 @@ class PresentRig:
 
     def rest(self, pause: Break) -> Rested:
         self._asked.clear()
-        self._devices.show(Still(pause.text))
-        start_s = self._now_s
+        start_s, self._prompted = self._now_s, False
+        self._due_s = max(start_s + pause.seconds, self._flicker_end_s + pause.since_flicker_s)
+        self._show(pause)
         while True:
             if self._hold(pause) and pause.unbroken:
-                start_s = self._now_s
-            due_s = max(start_s + pause.seconds, self._flicker_end_s + pause.since_flicker_s)
-            if self._answered(pause) or min(self._now_s, self._latest_s + 2) >= due_s:
+                self._due_s = (start_s := self._now_s) + pause.seconds
+            over = min(self._now_s, self._latest_s + 2) >= self._due_s
+            if over and pause.ready and not self._prompted:
+                self._prompted = True
+                self._asked.discard("resume")
+                self._show(pause)
+            waiting = pause.ready and not (self._prompted and "resume" in self._asked)
+            if self._answered(pause) or (over and not waiting):
                 break
-            self._advance(due_s)
-        end_s = min(self._now_s, due_s)
+            self._advance(self._now_s if over else self._due_s)
+        end_s = self._now_s if self._prompted else min(self._now_s, self._due_s)
         if pause.unbroken:
             self._wait(lambda: self._latest_s >= end_s + TAIL_S or self._devices.silent)
-        return Rested(start_s=start_s, cut=end_s < due_s, **self._facts(end_s))
+        return Rested(start_s=start_s, cut=waiting or end_s < self._due_s, **self._facts(end_s))
 
     def trial(self, order: Trial, watch: Watch, feedback_s: float) -> Shown:
         if self._now_s < self._ready_s:
@@ -146,7 +154,8 @@ class PresentRig:
             if cut or "end" in self._reports:
                 continue
             cut = self._interruption()
-            if not (cut or order.free) and order.scene in self._vetoed:
+            about = self._controls.about
+            if not (cut or order.free) and about and about.interface in self._vetoed:
                 cut = "veto"
             waiting = order.free and not (cut or answered_s)
             if waiting and onset_s is not None and self._now_s > onset_s + looks * _LOOK_EVERY_S:
@@ -195,8 +204,27 @@ class PresentRig:
                 held = True
             self._advance(math.inf)
         if held and pause:
-            self._devices.show(Still(pause.text))
+            self._show(pause)
         return held
+
+    def _show(self, pause: Break) -> None:
+        prompt = f"\n\n{self._study.text.ready}" * self._prompted
+        still = Still(
+            pause.text + prompt,
+            fixation=pause.fixation,
+            countdown_s=self._due_s - self._now_s if pause.countdown else None,
+            progress=pause.progress,
+            keys=RATINGS * pause.rating + ("space",) * self._prompted,
+        )
+        self._devices.show(still)
+
+    def _hear(self, key: str) -> None:
+        """The ready key counts as the operator's Resume does, and a digit as their rating."""
+        if key == "space":
+            self._asked.add("resume")
+            return
+        with contextlib.suppress(UserError):  # the rest has just ended
+            self._controls.submit("comfort", key)
 
     def _interruption(self) -> Cut | None:
         """Why there should be no flicker just now."""
@@ -226,7 +254,7 @@ class PresentRig:
             elif control.action == "stop":
                 self._stop = "stop"
             elif control.interface:
-                self._vetoed.append(self._study.scene(control.interface))
+                self._vetoed.append(control.interface)
 
     def _answered(self, pause: Break) -> bool:
         return not self._stop and any(action in self._asked for action in pause.offered)
@@ -247,6 +275,8 @@ class PresentRig:
             self._wiring.observer.chunk(chunk)
         elif item:
             self._recorder.marker(item)
+            if item.marker["event"] == "key":
+                self._hear(item.marker["key"])
             self._reports[item.marker["event"]] = Report(item.time_s + self._shift_s, item.marker)
             if (
                 "escape" in (item.marker["event"], item.marker.get("cut"))

@@ -1,6 +1,6 @@
 """A rig that does again what a session's log and XDF files say was done."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +75,7 @@ class RecordedRig:
 
 def part_chunks(
     folder: Path, part: Part, on_damage: Callable[[xdf.Damage], None] = lambda _: None
-) -> Iterator[Chunk]:
+) -> Generator[Chunk, None, None]:
     """A part's EEG on the session's clock, each sample with the offset that it had live."""
     path = folder / part.file
     if not path.is_file():

@@ -107,12 +107,20 @@ class Board:
 
     def _search(self, journal: Journal) -> dict[str, Any]:
         course = journal.course
-        blocks = [block for block in course.blocks.values() if block.phase == "search"]
+        blocks = [
+            block
+            for block in course.blocks.values()
+            if (block.phase, block.arm) == ("search", course.arm)
+        ]
         done = len(course.phase("search"))
-        budget = done if Outcome.of(course).over else max(done, self._study.pace.search_blocks)
+        budget = (
+            done
+            if Outcome.of(course).over
+            else max(done, self._study.arm(course.arm).pace.search_blocks)
+        )
         return {
             "objective": journal.objective,
-            "progress": f"{done} of {budget} blocks",
+            "progress": f"{course.arm}: " * bool(course.arm) + f"{done} of {budget} blocks",
             "last_block": max(1, budget - done + (blocks[-1].block + 1 if blocks else 0)),
             "blocks": [
                 {
@@ -145,11 +153,13 @@ class Board:
         if interface and interface not in course.vetoes:
             if coming and coming.interface == interface:
                 veto = "next"
-            elif self._scene and self._is_shown(self._study.scene(interface), self._scene):
+            elif self._scene and self._is_shown(
+                self._study.arm(course.arm).scene(interface), self._scene
+            ):
                 veto = "current"
         spent = {"veto": veto is None, "repeat": block in course.discarded}
         return {
-            "next": coming and self._drawn(self._study.scene(coming.interface)),
+            "next": coming and self._drawn(self._study.arm(coming.arm).scene(coming.interface)),
             "next_title": title,
             "pending": pending,
             "offered": [action for action in self._state["offered"] if not spent.get(action)],
@@ -172,9 +182,9 @@ class Board:
 
     def _drawn(self, scene: Scene) -> dict[str, Any]:
         picture = picture_of(scene, self._display, self._study.limits.max_red_share)
-        text = interface_text(asdict(scene.interface) | dict(scene.own_factors)).replace(
-            ", depth 1.00", ""
-        )
+        values = scene.interface.stated | dict(scene.own_factors)
+        spaced = "spacing_deg" in self._study.factors.used or scene.labels
+        text = interface_text({k: v for k, v in values.items() if spaced or k != "spacing_deg"})
         return asdict(picture) | {"text": text}
 
     def _apply(self, journal: Journal, event: events.Entry, *, earlier: bool) -> None:

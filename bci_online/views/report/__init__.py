@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from bci_online.errors import UserError
-from bci_online.session.log.folder import Session
+from bci_online.results.variants import CRITERION
+from bci_online.session.log.folder import Session, is_taken
 from bci_online.views.report.group import group_page
 from bci_online.views.report.person import session_page
 from bci_online.views.report.plates import paper_style
@@ -23,11 +24,14 @@ def write_report(
     *,
     replace: bool = False,
     unread: Sequence[str] = (),
+    figures: Path | None = None,
+    criterion: float = CRITERION,
 ) -> Path:
     """Write the page and return where it is.
 
     A report of this program's in the default place is brought up to date. Any other file is kept
     unless ``replace``. ``unread`` tells a group's page of sessions that could not be given.
+    Each figure and its numbers also go into the new folder ``figures``, if one is named.
     """
     alone = len(sessions) == 1
     usual = sessions[0].folder / REPORT if alone else Path(GROUP_REPORT)
@@ -44,13 +48,18 @@ def write_report(
         raise UserError(
             f"{path} already exists. Give another name with --out, or --force to replace it."
         )
+    if figures and is_taken(figures) and not replace:
+        raise UserError(f"{figures} already holds files. Give another folder, or --force.")
     with paper_style():
-        page = session_page(sessions[0]) if alone else group_page(sessions, unread)
+        page = session_page(sessions[0]) if alone else group_page(sessions, unread, criterion)
     path.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".new-", dir=path.parent) as scratch:
         draft = Path(scratch, REPORT)
-        draft.write_text(page, encoding="utf-8")
+        draft.write_text(page.html, encoding="utf-8")
         draft.replace(path)
+    for name, content in page.files.items() if figures else ():
+        (folder := Path(figures or "")).mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
     return path
 
 

@@ -64,7 +64,7 @@ def draw_interface(axes: Axes, picture: Picture, width_in: float) -> None:
     """The whole screen to scale, with each target's frequency on it if there is room."""
     half_width, half_height = picture.width_cm / 2, picture.height_cm / 2
     axes.set(xlim=(-half_width, half_width), ylim=(-half_height, half_height), aspect="equal")
-    axes.set(facecolor="black", xlabel="cm from the centre", ylabel="cm")
+    axes.set(facecolor=picture.background, xlabel="cm from the centre", ylabel="cm")
     for (left, right, bottom, top), hz in zip(picture.boxes, picture.frequencies_hz, strict=True):
         centre, size = ((left + right) / 2, (bottom + top) / 2), (right - left, top - bottom)
         patch = Ellipse(centre, *size) if picture.round else Rectangle((left, bottom), *size)
@@ -106,6 +106,21 @@ def confirmation(blocks: Sequence[Block], gain: Estimate, objective: str, tested
     reach = [[gain.mean - gain.low], [gain.high - gain.mean]]
     difference.errorbar([0], [gain.mean], reach, fmt="o", color="black", capsize=3)
     difference.set_xticks([0], ["Gain"])
+    return figure
+
+
+def variants(blocks: Mapping[str, Sequence[Block]], objective: str) -> Figure | None:
+    """Each arm's or condition's block scores, and their mean."""
+    if not blocks:
+        return None
+    figure = sheet(0.9 + 0.3 * min(len(blocks), 30))
+    axes = figure.subplots()
+    for place, own in enumerate(blocks.values()):
+        scores = np.array([block.score for block in own], float)
+        axes.barh(place, scores.mean(), 0.62, color=BLUE, alpha=0.2, lw=0)
+        axes.plot(scores, place + np.linspace(-0.2, 0.2, len(own)), "o", color=BLUE, ms=2.5)
+    axes.set_yticks(range(len(blocks)), [brief(name, 30) for name in blocks])
+    axes.set(xlabel=objective, ylim=(len(blocks) - 0.5, -0.5))
     return figure
 
 

@@ -1,6 +1,7 @@
 """A methods paragraph that says what one session really did."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 from bci_online.decoding.decoder import decoder_named
 from bci_online.decoding.objectives.built_in import GAZE_SHIFT_S
@@ -9,7 +10,10 @@ from bci_online.results.decisions import Readiness, stand_in_text
 from bci_online.results.outcome import Outcome
 from bci_online.results.quality import counting, logged_seed, rests_s, scored_labels
 from bci_online.session.config.factors import Factor
+from bci_online.session.config.sections import ProtocolTable
+from bci_online.session.config.study import Study
 from bci_online.session.events import Answer, Trial
+from bci_online.session.log.course import Course
 from bci_online.session.log.folder import Session
 from calibration import Choice, Continuous, Fixed
 
@@ -28,7 +32,7 @@ def methods(session: Session) -> str:
     """Each sentence needs entries in the log. Empty for a session that never started its rig."""
     if not (session.parts or session.course.trials):
         return ""
-    sections = _recording, _flicker, _trials, _search, _confirmation, _decoding, _software
+    sections = _recording, _flicker, _trials, _design, _confirmation, _decoding, _software
     return " ".join(sentence for section in sections for sentence in section(session))
 
 
@@ -61,21 +65,44 @@ def _flicker(session: Session) -> Iterator[str]:
         f"{d.gamma:g}) seen from {d.distance_cm:g} cm"
         for d in (part.display for part in session.parts)
     )
-    yield (
-        f"{len(study.offsets_hz)} targets flickered as {waves}, each at its own frequency and a "
-        f"quarter of a cycle from the last{next(screens, '')}."
-    )
+    targets, count = study.targets, len(study.offsets_hz)
+    each = "each at its own frequency" if count > 1 else "at one frequency"
+    each += f" ({_listed(targets.frequencies_hz)} Hz)" if targets.frequencies_hz else ""
+    if targets.phases_deg:
+        each += f" and phase ({_listed(targets.phases_deg)}°)"
+    elif count > 1:
+        each += " and a quarter of a cycle from the last"
+    yield f"{counting(count, 'target')} flickered as {waves}, {each}{next(screens, '')}."
+    if targets.positions_deg:
+        places = ", ".join(f"({_listed(place)})" for place in targets.positions_deg)
+        yield f"Their centres were at {places}° right of and above the screen's."
+    elif targets.layout != "grid":
+        yield (
+            "They lay at the screen's edges."
+            if targets.layout == "edges"
+            else f"They formed a {targets.layout}."
+        )
+    if targets.images:
+        yield f"They showed the pictures {', '.join(targets.images)}."
+    if any(trial.interface.get("pattern", "plain") != "plain" for trial in session.all(Trial)):
+        yield "For a reversing or moving pattern, the frequency is that of its reversals."
+
+
+def _listed(values: Iterable[float]) -> str:
+    return ", ".join(f"{value:g}" for value in values)
 
 
 def _trials(session: Session) -> Iterator[str]:
     protocol, trials = session.study.protocol, session.all(Trial)
+    if session.study.arms:  # each of which has a sentence on its own trials
+        trials = [trial for trial in trials if trial.phase != "search"]
     if not any(trial.shown.flicker_s for trial in trials):
         return
-    baseline = f", a {protocol.baseline_s:g} s still baseline" * bool(protocol.baseline_s)
-    yield (
-        f"A trial was a {protocol.cue_s:g} s cue{baseline} and {protocol.flicker_s:g} s of "
-        f"flicker. The session had {counting(len(trials), 'such trial')}."
-    )
+    outside = " outside the searches" * bool(session.study.arms)
+    yield f"A trial was {_trial(protocol)}."
+    yield f"The session had {counting(len(trials), 'such trial')}{outside}."
+    if practice := sum(trial.phase == "practice" for trial in trials):
+        yield f"The first {counting(practice, 'trial')} were practice, and counted for nothing."
     if rests := rests_s(session):
         span = " to ".join(dict.fromkeys(f"{seconds:.0f}" for seconds in (min(rests), max(rests))))
         yield f"Between them came {counting(len(rests), 'rest')} of {span} s."
@@ -84,8 +111,29 @@ def _trials(session: Session) -> Iterator[str]:
         yield f"Of the trials, {flagged} had a flag ({', '.join(flags)}) and {unusable} no score."
 
 
-def _search(session: Session) -> Iterator[str]:
-    study, course = session.study, session.course
+def _trial(protocol: ProtocolTable) -> str:
+    baseline = f", a {protocol.baseline_s:g} s still baseline" * bool(protocol.baseline_s)
+    return f"a {protocol.cue_s:g} s cue{baseline} and {protocol.flicker_s:g} s of flicker"
+
+
+def _design(session: Session) -> Iterator[str]:
+    opened, course = session.opened, session.course
+    if opened.known:
+        yield f"The interface was the one chosen on this person's day {opened.known.day}."
+    arms: list[Any] = [arm for arm in opened.arm_order if arm in course.searches]
+    if arms:
+        yield f"The arms searched apart, in an order balanced between people: {', '.join(arms)}."
+    for arm in arms or [None]:
+        if arm:
+            yield f"In {arm}, a trial was {_trial(session.study.arm(arm).protocol)}."
+        yield from _search(session, session.study.arm(arm), course.of_arm(arm))
+    if course.discarded:
+        yield f"The operator discarded {counting(len(course.discarded), 'block')}."
+    if course.vetoes:
+        yield f"The operator vetoed {counting(len(course.vetoes), 'interface')}."
+
+
+def _search(session: Session, study: Study, course: Course) -> Iterator[str]:
     table, blocks = study.search, course.phase("search")
     if not (scored := [block for block in blocks if block.score is not None]):
         return
@@ -93,9 +141,16 @@ def _search(session: Session) -> Iterator[str]:
     factors = ", ".join(map(_factor, study.factors.used.values(), study.factors.space.factors))
     if len({frozenset(block.interface.items()) for block in blocks}) == 1:
         yield f"One interface was shown for {size}."
+    elif study.fixed_conditions:
+        count = len({frozenset(block.interface.items()) for block in blocks})
+        yield f"With no search, {count} conditions were shown in random rounds, for {size} in all."
     else:
-        earlier, stop = len(session.opened.earlier), course.proposals and course.proposals[-1].stop
+        earlier = len(session.opened.earlier) * table.learn_from_earlier
+        stop = course.proposals and course.proposals[-1].stop
         prior = f", starting from {counting(earlier, 'earlier participant')}," * bool(earlier)
+        prior = prior or ", starting from this person's earlier day," * bool(
+            session.opened.earlier and not course.arm
+        )
         ending = f" (it ended because {stop})" if stop else " so far" * (not session.finished)
         yield f"The interface was searched by {_METHODS[table.method]}{prior} for {size}{ending}."
     yield f"The factors were {factors}; colour is the sRGB grey level of equal luminance."
@@ -104,10 +159,6 @@ def _search(session: Session) -> Iterator[str]:
     )
     error = ", with a jackknife standard error" * any(block.standard_error for block in scored)
     yield f"A block's score was {objective}{error}."
-    if course.discarded:
-        yield f"The operator discarded {counting(len(course.discarded), 'block')}."
-    if course.vetoes:
-        yield f"The operator vetoed {counting(len(course.vetoes), 'interface')}."
     if table.comfort_floor and course.comfort and Outcome.of(course).recommended:
         yield (
             f"The recommendation needed a likely comfort above {table.comfort_floor:g} of 7, "
@@ -119,8 +170,14 @@ def _confirmation(session: Session) -> Iterator[str]:
     course = session.course
     verdict, blocks = course.confirmation, course.phase("confirmation")
     if verdict and verdict.response_p is not None:
-        yield "A randomisation test over the cues judged whether the cued target drew a response."
-    if verdict and verdict.gain:
+        over = " over the cues" * (len(set(session.study.offsets_hz)) > 1)
+        yield f"A randomisation test{over} judged whether the cued target drew a response."
+    if verdict and verdict.arms:
+        yield (
+            f"The arms' results and the starting interface were compared on {len(blocks)} fresh "
+            f"blocks in randomised, mirrored rounds, scored by {session.study.search.objective}."
+        )
+    elif verdict and verdict.gain:
         tested = "gentlest" if session.study.search.choose == "gentlest" else "best"
         yield (
             f"The search's {tested} and the starting interface were compared on {len(blocks)} "

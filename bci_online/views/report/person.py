@@ -1,6 +1,6 @@
 """The report on one session, however far it got."""
 
-from matplotlib.figure import Figure
+from collections.abc import Sequence
 
 from bci_online.decoding.online.verdict import FEWEST_TRIALS
 from bci_online.errors import UserError
@@ -11,6 +11,7 @@ from bci_online.results.outcome import Outcome
 from bci_online.results.progress import Progress
 from bci_online.results.quality import cautions, quality
 from bci_online.results.responses import Responses
+from bci_online.results.variants import Variants
 from bci_online.session.events import Note, Point, Rest
 from bci_online.session.log.folder import Session
 from bci_online.session.protocol.free_use import summarise_uses
@@ -18,40 +19,55 @@ from bci_online.session.protocol.search import GENTLE_SHARE, Search
 from bci_online.views.picture import Picture, picture_of
 from bci_online.views.report import figures
 from bci_online.views.report.methods import methods
-from bci_online.views.report.plates import render
+from bci_online.views.report.plates import Page, Plate, render
 from bci_online.views.report.scalp import scalp
 from calibration import CalibrationError
-from calibration.plots import plot_factors, plot_progress
+from calibration.plots import factor_curve, plot_factors, plot_progress
 
 _LONG_BLOCK = 4  # trials, from which a block's accuracy and ITR are worth drawing
 _ACROSS = 3  # factors in a row
 
 
-def session_page(session: Session) -> str:
+def session_page(session: Session) -> Page:
     """The whole page."""
     study, course, rows = session.study, session.course, tables(session)
-    outcome, objective = Outcome.of(course), study.objective.title
+    outcome, objective = Outcome.of(course), study.arm(course.arm).objective.title
     drawable = outcome.chosen or outcome.recommended
     shown = picture(session, drawable) if drawable and session.parts else None
     responses, confirmation = Responses.of(course, drawable), course.confirmation
     rests = [r.model_dump() | {"probabilities": r.state_probabilities} for r in session.all(Rest)]
     tested = "gentlest" if study.search.choose == "gentlest" else "recommended"
+    states = (
+        {"rest": n, "purpose": rest["purpose"], "index": rest["index"], **rest["probabilities"]}
+        for n, rest in enumerate((rest for rest in rests if rest["index"] is not None), 1)
+    )
     drawn = {
-        "interface": figures.interface(shown) if shown else None,
+        "interface": interface_plate(shown),
         "convergence": _convergence(session, outcome, objective),
         "factors": _factors(session, outcome.recommended, objective),
-        "rest-state": figures.rest_state(rests, study.state.longer_rest_above),
+        "rest-state": Plate.of(figures.rest_state(rests, study.state.longer_rest_above), states),
     }
     if study.protocol.trials >= _LONG_BLOCK:
-        drawn["decoding"] = figures.decoding(rows["blocks"], len(study.offsets_hz))
+        drawn["decoding"] = Plate.of(
+            figures.decoding(rows["blocks"], len(study.offsets_hz)), rows["blocks"]
+        )
     if responses and (scene := session.scene(responses.interface)):
-        unit = session.parts[0].signal.microvolts_per_unit if session.parts else None
-        drawn["spectra"] = figures.spectra(responses.spectra, scene.frequencies_hz, unit)
-        drawn["scalp"] = scalp(responses.by_channel, responses.measure)
-    if confirmation and confirmation.gain and not outcome.advice:
-        name = "Rejected" if outcome.kept_start else tested.capitalize()
-        blocks = course.phase("confirmation")
-        drawn["confirmation"] = figures.confirmation(blocks, confirmation.gain, objective, name)
+        drawn |= _response_plates(session, responses, scene.frequencies_hz)
+    variants, fresh = Variants(session), [b for b in rows["blocks"] if b["phase"] == "confirmation"]
+    if study.arms or study.fixed_conditions:
+        blocks = {name: own for name, own in variants.blocks.items() if own}
+        each = (
+            {"series": n, "block": b.block + 1, "score": b.score} for n in blocks for b in blocks[n]
+        )
+        drawn["variants"] = Plate.of(figures.variants(blocks, study.objective.title), each)
+    elif confirmation and confirmation.gain and not outcome.advice:
+        name, blocks_shown = (
+            "Rejected" if outcome.kept_start else tested.capitalize(),
+            course.phase("confirmation"),
+        )
+        drawn["confirmation"] = Plate(
+            figures.confirmation(blocks_shown, confirmation.gain, objective, name), fresh
+        )
     return render(
         "session.html",
         virtual=session.virtual,
@@ -59,6 +75,8 @@ def session_page(session: Session) -> str:
         objective=objective,
         cautions=cautions(session),
         outcome=outcome,
+        variants=variants,
+        Outcome=Outcome,
         tested=tested,
         gentle_share=GENTLE_SHARE,
         fewest_trials=FEWEST_TRIALS,
@@ -83,18 +101,49 @@ def picture(session: Session, interface: Point) -> Picture | None:
     return picture_of(scene, display, session.study.limits.max_red_share) if scene else None
 
 
-def _convergence(session: Session, outcome: Outcome, objective: str) -> Figure | None:
+def interface_plate(shown: Picture | None) -> Plate | None:
+    """That picture, with each target's edges in cm."""
+    if not shown:
+        return None
+    places = enumerate(zip(shown.frequencies_hz, shown.boxes, strict=True), 1)
+    rows = [{"target": n, "frequency_hz": hz, **box._asdict()} for n, (hz, box) in places]
+    return Plate(figures.interface(shown), rows)
+
+
+def _response_plates(
+    session: Session, responses: Responses, targets_hz: Sequence[float]
+) -> dict[str, Plate | None]:
+    unit = session.parts[0].signal.microvolts_per_unit if session.parts else None
+    powers = (
+        {"series": name, "frequency_hz": hz, "power": value * (unit or 1) ** 2}
+        for name, (along, power) in responses.spectra.items()
+        for hz, value in zip(along, power.tolist(), strict=True)
+    )
+    electrodes = ({"electrode": k, responses.measure: v} for k, v in responses.by_channel.items())
+    return {
+        "spectra": Plate.of(figures.spectra(responses.spectra, targets_hz, unit), powers),
+        "scalp": Plate.of(scalp(responses.by_channel, responses.measure), electrodes),
+    }
+
+
+def _convergence(session: Session, outcome: Outcome, objective: str) -> Plate | None:
     """Without a response the estimates are of noise, so only the scores are drawn."""
     if not (progress := Progress.of(session)).scores:
         return None
     estimates = progress.estimates if outcome.recommended else {}
     figure = plot_progress(progress.scores, estimates, objective, in_minutes=progress.in_minutes)
-    return figures.resized(figure, 3.6 if estimates else 2.6)
+    rows = [
+        {"minutes" if progress.in_minutes else "block": at, "score": score, "standard_error": error}
+        | (estimates[at]._asdict() if at in estimates else {})
+        for at, (score, error) in progress.scores.items()
+    ]
+    return Plate(figures.resized(figure, 3.6 if estimates else 2.6), rows)
 
 
-def _factors(session: Session, recommended: Point | None, objective: str) -> Figure | None:
+def _factors(session: Session, recommended: Point | None, objective: str) -> Plate | None:
     """The log has no curves, so the model is fitted again."""
-    if not (recommended and session.study.factors.space.free):
+    factors = session.study.arm(session.course.arm).factors
+    if not (recommended and factors.space.free):
         return None
     try:
         with Search.of(session) as search:
@@ -102,7 +151,9 @@ def _factors(session: Session, recommended: Point | None, objective: str) -> Fig
         figure = plot_factors(optimizer, objective, recommended=recommended, across=_ACROSS)
     except (UserError, CalibrationError):  # the screen is lost, or the study no longer fits the log
         return None
-    used = session.study.factors.used
-    for axes, factor in zip(figure.axes, optimizer.space.free, strict=False):
-        axes.set_xlabel(used[factor.name].label)
-    return figures.resized(figure, 0.6 + 1.5 * -(-len(figure.axes) // _ACROSS))
+    rows = []
+    for axes, factor in zip(figure.axes, factors.space.free, strict=False):
+        axes.set_xlabel(factors.used[factor.name].label.replace("Centre f", "F"))
+        curve = factor_curve(optimizer, factor, recommended).items()
+        rows += [{"factor": factor.name, "value": value, **at._asdict()} for value, at in curve]
+    return Plate(figures.resized(figure, 0.6 + 1.5 * -(-len(figure.axes) // _ACROSS)), rows)

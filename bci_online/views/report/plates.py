@@ -2,15 +2,17 @@
 
 import base64
 import contextlib
+import csv
 import io
 import warnings
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import jinja2
 import matplotlib.style
 from matplotlib.figure import Figure
 
+from bci_online.results.export.tables import Row, cell
 from bci_online.results.quality import blocks_text, counting
 from bci_online.views import words
 from calibration.plots import GREY
@@ -37,14 +39,39 @@ def paper_style() -> Iterator[None]:
         yield
 
 
-def render(template: str, *, virtual: bool, **values: Any) -> str:
-    """Fill a template. Everything in ``values`` is escaped."""
+class Plate(NamedTuple):
+    """A figure, and the numbers in it as the rows of a table."""
 
-    def as_uri(figure: Figure) -> str:
+    figure: Figure
+    rows: Sequence[Row]
+
+    @classmethod
+    def of(cls, figure: Figure | None, rows: Iterable[Row]) -> "Plate | None":
+        """None where there was nothing to draw."""
+        return cls(figure, list(rows)) if figure else None
+
+
+class Page(NamedTuple):
+    """A report, and by file name each of its figures as SVG and that figure's numbers as CSV."""
+
+    html: str
+    files: dict[str, bytes]
+
+
+def render(template: str, *, virtual: bool, **values: Any) -> Page:
+    """Fill a template. Everything in ``values`` is escaped."""
+    files: dict[str, bytes] = {}
+
+    def as_uris(plate: Plate, name: str) -> dict[str, str]:
         if virtual:  # a figure may travel without its page
-            figure.supxlabel("Simulated", x=0.995, ha="right", size=6, color=GREY)
-        figure.savefig(svg := io.BytesIO(), format="svg", metadata=_NO_METADATA)
-        return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
+            plate.figure.supxlabel("Simulated", x=0.995, ha="right", size=6, color=GREY)
+        plate.figure.savefig(svg := io.BytesIO(), format="svg", metadata=_NO_METADATA, dpi=200)
+        files[f"{name}.svg"] = svg.getvalue()
+        files[f"{name}.csv"] = _csv([row | {"virtual": virtual} for row in plate.rows])
+        return {
+            kind: f"data:{media};base64,{base64.b64encode(files[f'{name}.{kind}']).decode()}"
+            for kind, media in (("svg", "image/svg+xml"), ("csv", "text/csv"))
+        }
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
@@ -53,7 +80,8 @@ def render(template: str, *, virtual: bool, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        uri=as_uri,
+        uris=as_uris,
+        chance=_chance,
         interface=words.interface_text,
         estimate=lambda value, form="+.2f": words.estimate_text(value, form).replace("-", "−"),
         percent=words.percent_text,
@@ -62,7 +90,18 @@ def render(template: str, *, virtual: bool, **values: Any) -> str:
         blocks=blocks_text,
     )
     page = environment.get_template(template)
-    return page.render(virtual=words.VIRTUAL if virtual else "", **values)
+    return Page(page.render(virtual=words.VIRTUAL if virtual else "", **values), files)
+
+
+def _csv(rows: Sequence[Row]) -> bytes:
+    columns, text = list(dict.fromkeys(key for row in rows for key in row)), io.StringIO(newline="")
+    known = ([None if value != value else value for value in map(row.get, columns)] for row in rows)
+    csv.writer(text).writerows([columns, *(map(cell, values) for values in known)])
+    return text.getvalue().encode("utf-8-sig")
+
+
+def _chance(p: float, with_sign: bool = False) -> str:
+    return "<\u00a00.001" if p < 0.001 else "=\u00a0" * with_sign + f"{p:.3f}"
 
 
 def _number(value: float | None, form: str = ".2f") -> str:

@@ -15,6 +15,7 @@ from matplotlib.tri import Triangulation
 from bci_online.arrays import FloatArray
 from bci_online.features.electrodes import scalp_positions
 from bci_online.views.report.figures import brief, sheet
+from bci_online.views.report.plates import Plate
 from calibration.plots import BLUE
 
 MOST_BARS = 16
@@ -43,7 +44,37 @@ def scalp(response: Mapping[str, float | None], measure: str) -> Figure | None:
     return figure
 
 
-def _head(axes: Axes, positions: FloatArray, values: FloatArray, colours: ScalarMappable) -> None:
+def scalp_maps(responses: Mapping[str, Mapping[str, float]], measure: str) -> Plate | None:
+    """Named maps on one scale, of the electrodes whose positions are known."""
+    rows: list[dict[str, Any]] = [
+        {"series": name, "electrode": label, "x": x, "y": y, "value": value}
+        for name, own in responses.items()
+        for (label, value), (x, y) in zip(
+            own.items(), scalp_positions(list(own)).tolist(), strict=True
+        )
+        if np.isfinite(x + value)
+    ]
+    if not rows:
+        return None
+    names, values = (
+        list(dict.fromkeys(row["series"] for row in rows)),
+        [row["value"] for row in rows],
+    )
+    figure = sheet(0.3 + 1.5 * (down := -(-len(names) // 2)))
+    colours = ScalarMappable(Normalize(min(0, *values), max(1, *values)), "viridis")
+    for place, name in enumerate(names, 1):
+        own = np.array(
+            [[row[k] for k in ("x", "y", "value")] for row in rows if row["series"] == name]
+        )
+        axes = figure.add_subplot(down, min(2, len(names)), place, title=brief(name, 24))
+        _head(axes, own[:, :2], own[:, 2], colours, 14)
+    figure.colorbar(colours, ax=figure.axes, shrink=0.7, label=measure)
+    return Plate(figure, rows)
+
+
+def _head(
+    axes: Axes, positions: FloatArray, values: FloatArray, colours: ScalarMappable, size: int = 46
+) -> None:
     outline: dict[str, Any] = {
         "facecolor": "white",
         "edgecolor": "black",
@@ -63,7 +94,7 @@ def _head(axes: Axes, positions: FloatArray, values: FloatArray, colours: Scalar
         mesh.set_mask(edges.max(axis=1) > _LONGEST_EDGE)
         levels = np.linspace(colours.norm.vmin or 0, colours.norm.vmax or 1, 15)
         axes.tricontourf(mesh, values, levels, **style).set(edgecolor="face", linewidth=0.3)
-    size = 46 if len(x) <= 32 else 10
+    size = size if len(x) <= 32 else size // 4
     axes.scatter(x, y, size, values, edgecolors="black", linewidths=0.5, **style)
     reach = max(1.16, 0.06 + np.abs(positions).max())
     axes.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")

@@ -120,7 +120,7 @@ function showPicture(id, picture, otherwise) {
   if (!picture) return;
   const screen = { x: -picture.width_cm / 2, y: -picture.height_cm / 2, width: picture.width_cm, height: picture.height_cm };
   $(id).setAttribute("viewBox", Object.values(screen).join(" "));
-  $(id).append(svg("rect", { ...screen, fill: "#000" }));
+  $(id).append(svg("rect", { ...screen, fill: picture.background }));
   picture.boxes.forEach(([left, right, bottom, top], target) => {
     const [width, height, label] = [right - left, top - bottom, picture.labels[target] ?? ""];
     const corners = picture.round ? { rx: width / 2, ry: height / 2 } : {};
