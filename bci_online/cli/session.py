@@ -15,6 +15,12 @@ app = typer.Typer()
 StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file.")]
 SessionArgument = Annotated[Path, typer.Argument(metavar="SESSION", help="A session's folder.")]
 ConsoleFlag = Annotated[bool, typer.Option(help="Serve the operator console on this machine.")]
+SpellerFlag = Annotated[bool, typer.Option("--speller", help="In free use, a keyboard.")]
+SelectionsOption = Annotated[int | None, typer.Option(min=1, help="End free use after this many.")]
+CodeOption = Annotated[
+    Path | None,
+    typer.Option("--study", metavar="STUDY", help="Run the lab's own code from beside this study."),
+]
 ScreeningOption = Annotated[
     str | None,
     typer.Option(
@@ -32,14 +38,14 @@ def init(
     lab_network: LabNetworkFlag = False,
 ) -> None:
     """Write a commented study file, with [amplifier] filled in from the stream in sight."""
-    from bci_online.session.checks.first_look import amplifier_keys, with_keys
+    from bci_online.session.checks.first_look import amplifier_keys
     from bci_online.session.config.amplifier import as_lines
-    from bci_online.session.config.study import TEMPLATE
+    from bci_online.session.config.template import template
 
     study.parent.mkdir(parents=True, exist_ok=True)
     refuse_existing(study)
     keys = amplifier_keys(stream, stderr.print, lab_network=lab_network)
-    study.write_bytes(with_keys(TEMPLATE.read_text(encoding="utf-8"), keys).encode())
+    study.write_text(template({"amplifier": keys}), encoding="utf-8")
     if keys:
         stdout.print(f"Under [amplifier]:\n{as_lines(keys)}")
     left = "[display]" if "mains_hz" in keys else "[display] and mains_hz"
@@ -77,6 +83,12 @@ def run(
     study: StudyArgument,
     participant: Annotated[str, typer.Option(metavar="ID", help="Names the session's folder.")],
     resume: Annotated[bool, typer.Option("--resume", help="Continue where it stopped.")] = False,
+    day: Annotated[
+        int, typer.Option(min=1, max=999, help="A later visit checks what is known, then uses it.")
+    ] = 1,
+    search: Annotated[bool, typer.Option("--search", help="On a later day, search again.")] = False,
+    speller: SpellerFlag = False,
+    selections: SelectionsOption = None,
     photosensitive: ScreeningOption = None,
     console: ConsoleFlag = True,
     as_json: JsonFlag = False,
@@ -85,18 +97,21 @@ def run(
     from bci_online.session.config.study_file import StudyFile, participant_folder
 
     file = StudyFile.load(study, resuming=resume)
-    folder = participant_folder(file.data_folder, participant)
+    folder = participant_folder(file.data_folder, participant, day)
 
     from bci_online.cli.running import conclude, prompts
     from bci_online.session import live
+    from bci_online.session.runner import UseRequest
 
     here = prompts(photosensitive, console=console)
+    goes_on = speller or selections or (day > 1 and not search)
+    request = UseRequest(speller, None, selections) if goes_on else None
     conclude(
         folder,
         lambda: (
-            live.resume(file, folder, here)
+            live.resume(file, folder, here, request)
             if resume
-            else live.start(file, participant, folder, here)
+            else live.start(file, participant, folder, here, request, day=day, search=search)
         ),
         as_json=as_json,
         how_to_resume="To continue, run the same command with --resume.",
@@ -106,13 +121,11 @@ def run(
 @app.command()
 def use(
     session: SessionArgument,
-    speller: Annotated[
-        bool, typer.Option("--speller", help="A keyboard in place of the targets.")
-    ] = False,
+    speller: SpellerFlag = False,
     copy: Annotated[
         str | None, typer.Option(metavar="TEXT", help="Cue this text, or these labels.")
     ] = None,
-    selections: Annotated[int | None, typer.Option(min=1, help="End after this many.")] = None,
+    selections: SelectionsOption = None,
     stream: Annotated[str | None, typer.Option(help="The amplifier, if not the study's.")] = None,
     screen: Annotated[
         int | None, typer.Option(min=0, help="The screen, if not the study's.")
@@ -120,6 +133,7 @@ def use(
     speller_on_lsl: Annotated[
         bool, typer.Option("--speller-on-lsl", help="Let other machines read what is spelt.")
     ] = False,
+    study: CodeOption = None,
     photosensitive: ScreeningOption = None,
     console: ConsoleFlag = True,
     as_json: JsonFlag = False,
@@ -133,7 +147,13 @@ def use(
     conclude(
         session,
         lambda: live.use(
-            session, request, here, stream=stream, screen=screen, speller_on_lsl=speller_on_lsl
+            session,
+            request,
+            here,
+            study_file=study,
+            stream=stream,
+            screen=screen,
+            speller_on_lsl=speller_on_lsl,
         ),
         as_json=as_json,
         how_to_resume="Free use can be started again.",
@@ -148,8 +168,10 @@ def replay(
         float | None, typer.Option(help="Rescore with windows of this many seconds.")
     ] = None,
     objective: Annotated[
-        str | None, typer.Option(help="Rescore with whitened, ersp, snr, accuracy or itr.")
+        str | None,
+        typer.Option(help="Rescore with whitened, ersp, snr, accuracy, itr or module:name."),
     ] = None,
+    study: CodeOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Compute every decision, score and proposal again from the recorded EEG."""
@@ -162,7 +184,12 @@ def replay(
 
     with ReplayProgress(stderr, loaded) as progress:
         result = replay_session(
-            loaded, decoder=decoder, window_s=window, objective=objective, observer=progress
+            loaded,
+            study_file=study,
+            decoder=decoder,
+            window_s=window,
+            objective=objective,
+            observer=progress,
         )
     if as_json:
         print_json(result)

@@ -3,14 +3,12 @@
 import re
 from collections.abc import Sequence
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 
 from bci_online.arrays import FloatArray
 
-_MONTAGE = "spherical_1005"
+MONTAGE = "spherical_1005"
 _OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
 # Sites that the montage lacks, each drawn at its nearest neighbour. CB1 and CB2 are Neuroscan's.
 _STAND_INS = {"CB1": "POO9h", "CB2": "POO10h", "A1": "T9", "A2": "T10", "M1": "TP9", "M2": "TP10"}
@@ -72,19 +70,10 @@ def _names() -> dict[str, str]:
 
 
 @cache
-def _montage() -> dict[str, tuple[float, ...]]:
-    """MNE's table, read in place where possible because importing its montages takes a second."""
-    package = find_spec("mne")
-    folder = Path(package.origin if package and package.origin else "").parent
-    table = folder / "channels" / "data" / "montages" / f"{_MONTAGE}.tsv"
-    if not table.is_file():
-        from mne.channels import make_standard_montage
+def _montage() -> dict[str, FloatArray]:
+    from mne.channels import make_standard_montage
 
-        sites = make_standard_montage(_MONTAGE).get_positions()["ch_pos"]
-        return {name: tuple(position) for name, position in sites.items()}
-    rows = [line.split() for line in table.read_text(encoding="utf-8").splitlines()[1:]]
-    fiducials = ("LPA", "RPA", "NAS")
-    return {row[0]: tuple(map(float, row[1:4])) for row in rows if row and row[0] not in fiducials}
+    return dict(make_standard_montage(MONTAGE).get_positions()["ch_pos"])
 
 
 def visual(labels: Sequence[str]) -> list[int]:

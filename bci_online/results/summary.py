@@ -1,5 +1,6 @@
 """A session's results as plain values, from its log alone."""
 
+from collections import Counter
 from dataclasses import asdict
 from typing import Any
 
@@ -10,7 +11,7 @@ from bci_online.session.protocol.free_use import summarise_uses
 from calibration import Estimate
 
 _BLOCK_FIELDS = {
-    *("block", "interface", "score", "standard_error", "accuracy", "itr_bits_per_min"),
+    *("block", "arm", "interface", "score", "standard_error", "accuracy", "itr_bits_per_min"),
     *("ersp", "snr", "trials_used", "discarded"),
 }
 
@@ -20,12 +21,15 @@ def summarise(session: Session) -> dict[str, Any]:
     course, uses = session.course, summarise_uses(session.events)
     outcome, blocks = Outcome.of(course), course.blocks.values()
     confirmation, calibration, chosen = course.confirmation, course.calibration, outcome.chosen
+    scene = session.scene(chosen) if chosen else None
     return {
         "session": str(session.folder),
         "participant": session.opened.participant,
         "virtual": session.virtual,
+        "day": session.opened.day,
         "finished": session.finished,
         "objective": session.study.search.objective,
+        "decided_by": Counter(a.decoder for a in session.all(Answer) if a.decoder),
         "blocks": [b.model_dump(include=_BLOCK_FIELDS) for b in blocks if b.phase == "search"],
         "response": outcome.response,
         "advice": outcome.advice,
@@ -33,11 +37,21 @@ def summarise(session: Session) -> dict[str, Any]:
         "estimate": _named(outcome.estimate),
         "gentlest": outcome.gentlest,
         "chosen": chosen,
-        "frequencies_hz": chosen and list(session.study.scene(chosen).frequencies_hz),
+        "frequencies_hz": scene and list(scene.frequencies_hz),
+        "arm": course.arm,
+        "arms": [
+            {
+                "name": arm,
+                "method": session.method(arm),
+                "recommended": Outcome.of(course.of_arm(arm)).recommended,
+                "fresh_score": _named(confirmation.arms.get(arm) if confirmation else None),
+            }
+            for arm in session.opened.arm_order
+        ],
         "stop_reason": course.proposals[-1].stop if course.proposals else None,
         "confirmation": confirmation
         and {
-            "blocks": [b.model_dump(include={"arm", *_BLOCK_FIELDS}) for b in blocks if b.arm],
+            "blocks": [b.model_dump(include=_BLOCK_FIELDS) for b in course.phase("confirmation")],
             "gain": _named(confirmation.gain),
             "accuracy_gain": _named(confirmation.accuracy_gain),
             "weighed_gain": _named(confirmation.weighed_gain),

@@ -1,12 +1,14 @@
 """Going through a log's steps again on its recorded EEG, as far as that EEG survives."""
 
+import contextlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bci_online.decoding.model import Model
 from bci_online.errors import UserError
 from bci_online.session.config.study import Study
 from bci_online.session.events import Block, Entry, Part, Rest, Selection, Step, Trial, Use
-from bci_online.session.log.folder import DECODER, Session
+from bci_online.session.log.folder import DECODER, EARLIER_DECODER, Session
 from bci_online.session.protocol import keyboard
 from bci_online.session.protocol.analysis import Analysis
 from bci_online.session.protocol.free_use import order_of
@@ -20,8 +22,13 @@ from stimuli import Display
 def fresh_steps(
     session: Session, study: Study, info: SignalInfo, display: Display, *, saved_decoder: bool
 ) -> Steps:
-    """Steps that have seen no EEG, with the session's saved decoder or an untaught one."""
+    """Steps that have seen no EEG, with the session's saved decoder or any of an earlier day."""
     model = Model.load(session.folder / DECODER) if saved_decoder else None
+    if not saved_decoder and session.opened.day > 1:
+        with contextlib.suppress(UserError):  # it is lost, or today's cap is another
+            earlier = Model.load(session.folder / EARLIER_DECODER)
+            earlier.columns_in([info.labels[c] for c in info.eeg], info.rate_hz, info.name)
+            model = earlier
     return Steps(study, display, Analysis(study, info, session.state_model, model))
 
 
@@ -67,7 +74,9 @@ class Retrace:
         if isinstance(event, Trial):
             rig.step, where = event, (event.block, event.phase, event.arm, event.interface)
             self._trials = [trial for trial in self._trials if trial.block == event.block]
-            self._trials.append(self.steps.trial(*where, event.planned, event.cue or 0))
+            self._trials.append(
+                self.steps.trial(*where, event.planned, event.cue or 0, scene=event.scene)
+            )
             return self._trials[-1]
         if isinstance(event, Selection) and (use := self._use):
             rig.step, keys = event, self._keys
@@ -77,6 +86,7 @@ class Retrace:
             timed_out = event.decision is None and event.window_s
             flicker_s = timed_out or self._study.use.timeout_s
             order = order_of(self._study, use, keys, event.cue, flicker_s, event.block)
+            order = replace(order, scene=event.scene or order.scene)
             return self.steps.selection(use, order, lambda key: keyboard.text_after(use, keys, key))
         return None
 

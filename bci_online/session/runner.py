@@ -12,6 +12,7 @@ from typing import Protocol
 
 from threadpoolctl import threadpool_limits
 
+from bci_online import lab_code
 from bci_online.errors import UserError
 from bci_online.session.config.study import Study
 from bci_online.session.events import Calibration, Check, Closed, Entry, Part, Point, Use, facts
@@ -74,7 +75,7 @@ class Operator:
 def exposure_s(session: Session) -> float:
     """The flicker shown in the present sitting. A trial that a crash hid counts in full."""
     study, shown_s, hidden_s = session.study, 0.0, 0.0
-    longest_s, last = study.protocol.flicker_s, None
+    longest_s, last = max(s.protocol.flicker_s for s in (study, *study.searches.values())), None
     for event in session.events:
         if isinstance(event, Use):
             longest_s = study.use.timeout_s
@@ -92,13 +93,18 @@ def run(
     equipment: Equipment,
     operator: Operator,
     use: UseRequest | None = None,
+    code_folder: Path | None = None,
 ) -> str | None:
-    """Go on from where the log ends, with this equipment. Returns why, if it was stopped."""
-    session, observer = load_session(folder), operator.observer
+    """Go on from where the log ends, with this equipment. Returns why, if it was stopped.
+
+    A lab's own code is imported from ``code_folder``.
+    """
+    stored, observer = load_session(folder), operator.observer
+    session = stored.with_code(code_folder)
     study, course, finished = session.study, Course(session.events), session.finished
     if session.parts:
         _check_unchanged(session.parts[0], equipment)
-    observer.begin(study)
+    observer.begin(stored.study)  # which another process can take, since it holds no code
     for event in session.events:
         observer.event(event)
 
@@ -114,8 +120,8 @@ def run(
         wiring = Wiring(study, steps.analysis.push, record, **vars(operator))
         steps.rig = rig = _begin_part(stack, session, equipment, wiring)
         steps.observer, steps.band_limited, reason = observer, True, "Finished"
-        seed, controls = session.opened.seed, operator.controls
-        experiment = Experiment(steps, search, course, seed, record, controls, rig.obey)
+        opened, controls = session.opened, operator.controls
+        experiment = Experiment(steps, search, course, opened, record, controls, rig.obey)
         try:
             for text in missing:
                 experiment.tell("missing", f"{text} The decoder has learnt from what is left.")
@@ -123,7 +129,9 @@ def run(
                 conduct(experiment)
                 _save_decoder(steps, folder)
             if use and course.chosen:
-                use_freely(experiment, use.plan(study, steps.display, course.chosen))
+                use_freely(
+                    experiment, use.plan(study.arm(course.chosen_arm), steps.display, course.chosen)
+                )
             rig.finish(study.text.finished)
         except Stopped as stopped:
             return (reason := str(stopped))
@@ -189,16 +197,18 @@ def _begin_part(
         display=equipment.display,
         virtual=equipment.virtual,
         exposure_s=exposure_s(session),
-        versions=versions(),
+        versions=versions(session.study),
         checks=equipment.checks,
     )
     wiring.note(part)
     return PresentRig(devices, recorder, publish, part, wiring)
 
 
-def versions() -> dict[str, str]:
-    """Those of this program and of what its results depend on."""
-    return {"python": python_version()} | {name: version(name) for name in _LIBRARIES}
+def versions(study: Study) -> dict[str, str]:
+    """Those of this program and of what its results depend on, with a digest of a lab's code."""
+    folder = study.code_folder
+    own = {name: lab_code.fingerprint(name, folder) for name in study.lab_code if folder}
+    return {"python": python_version()} | {name: version(name) for name in _LIBRARIES} | own
 
 
 def _check_unchanged(first: Part, equipment: Equipment) -> None:

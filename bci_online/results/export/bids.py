@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -11,8 +11,9 @@ import mne
 import mne_bids
 
 from bci_online.results.export.eeg import Run
-from bci_online.results.export.marks import DESCRIPTIONS
+from bci_online.results.export.marks import descriptions
 from bci_online.results.export.tables import Row, cell
+from stimuli.codes import code_table
 
 _TASK = (
     "Look at the cued one of several targets, each flickering at its own frequency and phase. "
@@ -37,7 +38,7 @@ The participants' IDs, as the CSV tables have them:
 def write_run(run: Run, raw: mne.io.BaseRaw, rows: list[Row], root: Path) -> None:
     """Add one run, with its marks as the events."""
     path = mne_bids.BIDSPath(
-        run.subject, task="ssvep", run=f"{run.number:02}", datatype="eeg", root=root
+        run.subject, run.day, task="ssvep", run=f"{run.number:02}", datatype="eeg", root=root
     )
     path = mne_bids.write_raw_bids(raw, path, readme=False, verbose="error")
     study, display, stem = run.session.study, run.part.display, path.directory / run.name
@@ -49,10 +50,11 @@ def write_run(run: Run, raw: mne.io.BaseRaw, rows: list[Row], root: Path) -> Non
         EEGPlacementScheme="n/a",
         RecordingType="discontinuous" if _has_gaps(rows) else "continuous",
     )
-    _write_events(Path(f"{stem}_events.tsv"), rows)
+    _write_events(Path(f"{stem}_events.tsv"), rows, described := descriptions(run.session))
     _update(
         Path(f"{stem}_events.json"),
-        **{name: {"Description": text} for name, text in DESCRIPTIONS.items()},
+        **{name: {"Description": text} for name, text in described.items() if name != "value"},
+        value={"Description": described["value"], "Levels": code_table()},
         StimulusPresentation={
             "SoftwareName": "bci-online",
             "SoftwareVersion": run.part.versions["bci-online"],
@@ -84,8 +86,8 @@ def _has_gaps(rows: list[Row]) -> bool:
     return any(row["trial_type"] in ("BAD_ACQ_SKIP", "BAD boundary") for row in rows)
 
 
-def _write_events(path: Path, rows: list[Row]) -> None:
-    columns = "onset", "duration", *DESCRIPTIONS
+def _write_events(path: Path, rows: list[Row], described: Iterable[str]) -> None:
+    columns = "onset", "duration", *described
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file, delimiter="\t", lineterminator="\n")
         writer.writerow(columns)

@@ -1,14 +1,17 @@
 """What happened during one part of a session, as named stretches of its exported EEG."""
 
+from collections import ChainMap
 from collections.abc import Iterator
 
-from bci_online.results.export.tables import Row, answer_row, answers
+from bci_online.results.export.tables import FACTORS, Row, answer_row, answers
 from bci_online.results.export.timeline import Timeline
+from bci_online.session.config.factors import BUILT_IN
 from bci_online.session.events import Answer, Closed, Entry, Note, Part, Rest, Trial, facts
 from bci_online.session.log.folder import Session
 from stimuli import Scene
+from stimuli.codes import code_of
 
-DESCRIPTIONS = {
+_DESCRIPTIONS = {
     "trial_type": (
         "cue, baseline, flicker/PHASE/target_N (N is the cued target), decision/target_N, "
         "rest/PURPOSE, operator/CONTROL and amplifier/EVENT. "
@@ -17,26 +20,29 @@ DESCRIPTIONS = {
         "the last step logged before a crash; other BAD_ names are the flags of a trial."
     ),
     "sample": "The sample nearest to the onset, counted from 0.",
+    "value": "The code of the integer marker and the TTL pulse at this onset.",
+    "arm": "The arm that was searching, or whose result was shown.",
     "block": "The block, counted from 1.",
     "cue": "The target to look at, counted from 1 in reading order.",
     "cue_hz": "The cued target's flicker frequency in Hz.",
     "cue_phase_deg": "The phase of the cued target's sine at the onset, in degrees.",
     "decision": "The target that the live decoder chose.",
     "correct": "1 if the decision was the cued target, else 0.",
-    "frequency_hz": "The centre of the targets' frequencies in Hz.",
-    "colour": "The targets' colour, as the sRGB grey level of equal luminance (0 to 255).",
-    "size_deg": "A target's side or diameter in degrees of visual angle.",
-    "spacing_deg": "The gap between targets' edges in degrees of visual angle.",
-    "shape": "The targets' shape: square or circle.",
-    "depth": "The flicker's Michelson contrast.",
     "dropped_frames": "Frames that the screen missed during the flicker.",
     "display_delay_ms": "How long light lagged the onset, by a photodiode; not applied to onset.",
 }
 Stretch = tuple[str, float, float, Row]
 
 
+def descriptions(session: Session) -> dict[str, str]:
+    """What each column of the events means."""
+    used = (own.factors.used for own in (session.study, *session.study.searches.values()))
+    factors = ChainMap(*used, {name: BUILT_IN[name] for name in FACTORS}).items()
+    return _DESCRIPTIONS | {name: factor.description or factor.label for name, factor in factors}
+
+
 def marks(session: Session, part: Part, timeline: Timeline) -> list[Row]:
-    """Rows with ``onset`` and ``duration`` in seconds of the file, and ``DESCRIPTIONS``."""
+    """Rows with ``onset`` and ``duration`` in seconds of the file, and the ``descriptions``."""
     rows: list[Row] = [
         {"onset": at_s, "duration": s, "trial_type": "BAD_ACQ_SKIP" if s else "BAD boundary"}
         for at_s, s in timeline.gaps()
@@ -81,15 +87,25 @@ def events_of(session: Session, part: Part) -> Iterator[Entry]:
 
 
 def _answer(answer: Answer, scene: Scene | None) -> Iterator[Stretch]:
-    shown, cue, where = answer.shown, answer.cue, {"block": answer.block + 1}
+    shown, cue = answer.shown, answer.cue
+    where = {"block": answer.block + 1, "arm": getattr(answer, "arm", None)}
+
+    def coded(event: str) -> Row:
+        return where | {"value": code_of({"event": event, "cue": cue})}
+
     still_until_s = shown.end_s if shown.onset_s is None else shown.onset_s
     if cue is not None:
-        yield "cue", shown.start_s, shown.baseline_s or still_until_s, where | {"cue": cue + 1}
+        yield (
+            "cue",
+            shown.start_s,
+            shown.baseline_s or still_until_s,
+            coded("cue") | {"cue": cue + 1},
+        )
     if shown.baseline_s is not None:
-        yield "baseline", shown.baseline_s, still_until_s, where
+        yield "baseline", shown.baseline_s, still_until_s, coded("baseline")
     if shown.onset_s is not None:
         name = f"flicker/{answer.phase if isinstance(answer, Trial) else 'use'}"
-        details = answer_row(answer, scene) | where
+        details = answer_row(answer, scene) | coded("flicker")
         if cue is not None:
             name, details["cue_phase_deg"] = (
                 f"{name}/target_{cue + 1}",

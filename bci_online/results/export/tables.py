@@ -7,16 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from bci_online.results.export.shareable import note_text
+from bci_online.session.config.factors import BUILT_IN
 from bci_online.session.config.study import Study
 from bci_online.session.events import Answer, Block, Closed, Note, Rest, Selection, Trial, Use
 from bci_online.session.log.folder import Session
 from bci_online.session.protocol import keyboard
 from stimuli import Scene
+from stimuli.codes import code_table
 
 Row = dict[str, Any]
-FACTORS = ("frequency_hz", "colour", "size_deg", "spacing_deg", "shape", "depth")
+FACTORS = tuple(BUILT_IN)[:6]  # in every export; any other is there if a study has it
 _MEASURES = ("trials_used", "score", "standard_error", "ersp", "snr", "accuracy")
 _WHO = ("participant", "virtual")
+_DESIGN = ("day", "arm", "method")
 _ANSWER = ("cue", "cue_hz", "decision", "decision_hz", "correct", "probability", "window_s")
 _SHOWN = ("onset_s", "flicker_s", "dropped_frames", "display_delay_ms", "cut")
 COLUMNS = {
@@ -26,12 +29,22 @@ COLUMNS = {
     ),
     "trials": (
         *(*_WHO, "block", "trial", "phase", *FACTORS, *_ANSWER, *_SHOWN),
-        *("decision_delay_ms", "flags", "arm", "counted", "whitened_score"),
+        *("decision_delay_ms", "flags", "arm", "counted", "whitened_score", "decoder"),
     ),
-    "selections": (*_WHO, "use", *FACTORS, *_ANSWER, *_SHOWN, "label", "text"),
+    "selections": (*_WHO, "use", *FACTORS, *_ANSWER, *_SHOWN, "label", "text", "decoder"),
     "rests": (*_WHO, "before_block", "purpose", "start_s", "end_s", "index", "state", "fault"),
     "notes": (*_WHO, "time_s", "kind", "text", "block", *FACTORS),
 }
+
+
+def columns_of(sessions: Sequence[Session]) -> dict[str, tuple[str, ...]]:
+    """``COLUMNS``, and last in each table of interfaces any further factors."""
+    studies = (own for s in sessions for own in (s.study, *s.study.searches.values()))
+    own = dict.fromkeys(name for study in studies for name in study.factors.used)
+    return {
+        name: tuple(dict.fromkeys([*usual, *_DESIGN, *(own if FACTORS[0] in usual else ())]))
+        for name, usual in COLUMNS.items()
+    }
 
 
 def answers(session: Session) -> list[tuple[Answer, Scene | None]]:
@@ -46,7 +59,10 @@ def answers(session: Session) -> list[tuple[Answer, Scene | None]]:
         elif isinstance(event, Closed):
             keys = None
         elif isinstance(event, Answer):
-            scene = study.scene(event.interface) if isinstance(event, Trial) else keys
+            scene = (
+                study.arm(event.arm).scene(event.interface) if isinstance(event, Trial) else keys
+            )
+            scene = event.scene or scene
             count = scene.arrangement.count if scene else 0
             fits = len(event.probabilities) in (0, count) and (event.cue or 0) < count
             found.append((event, scene if fits else None))
@@ -57,20 +73,25 @@ def answer_row(answer: Answer, scene: Scene | None) -> Row:
     """What a trial and a selection have in common."""
     shown, cue, decision = answer.shown, answer.cue, answer.decision
     hz: dict[int | None, float] = dict(enumerate(scene.frequencies_hz if scene else ()))
-    return (vars(scene.interface) if scene else answer.interface) | {
-        "cue": None if cue is None else cue + 1,
-        "cue_hz": answer.cue_hz if isinstance(answer, Trial) else hz.get(cue),
-        "decision": None if decision is None else decision + 1,
-        "decision_hz": hz.get(decision),
-        "correct": None if cue is None or decision is None else cue == decision,
-        "probability": None if decision is None else answer.probabilities[decision],
-        "window_s": answer.window_s,
-        "onset_s": shown.onset_s,
-        "flicker_s": shown.flicker_s,
-        "dropped_frames": shown.dropped_frames,
-        "display_delay_ms": answer.display_delay_s and 1000 * answer.display_delay_s,
-        "cut": shown.cut,
-    }
+    return (
+        answer.interface
+        | (vars(scene.interface) if scene else {})
+        | {
+            "decoder": answer.decoder,
+            "cue": None if cue is None else cue + 1,
+            "cue_hz": answer.cue_hz if isinstance(answer, Trial) else hz.get(cue),
+            "decision": None if decision is None else decision + 1,
+            "decision_hz": hz.get(decision),
+            "correct": None if cue is None or decision is None else cue == decision,
+            "probability": None if decision is None else answer.probabilities[decision],
+            "window_s": answer.window_s,
+            "onset_s": shown.onset_s,
+            "flicker_s": shown.flicker_s,
+            "dropped_frames": shown.dropped_frames,
+            "display_delay_ms": answer.display_delay_s and 1000 * answer.display_delay_s,
+            "cut": shown.cut,
+        }
+    )
 
 
 def tables(session: Session) -> dict[str, list[Row]]:
@@ -80,7 +101,9 @@ def tables(session: Session) -> dict[str, list[Row]]:
     counts: Counter[int] = Counter()
     counted = set(map(id, session.course.counted_trials(session.study.protocol.max_repeats)))
     uses = block = 0
+    arm: str | None = None  # whose search, or whose result, is under way
     for event in session.events:
+        arm = session.course.chosen_arm if isinstance(event, Use) else getattr(event, "arm", arm)
         if isinstance(event, Trial):
             counts[event.block] += 1
             row = answer_row(event, next(scenes)) | _trial(event, session.study)
@@ -88,7 +111,7 @@ def tables(session: Session) -> dict[str, list[Row]]:
                 row | {"trial": counts[event.block], "counted": id(event) in counted}
             )
         elif isinstance(event, Selection):
-            own = {"use": uses, "label": event.label, "text": event.text}
+            own = {"use": uses, "arm": arm, "label": event.label, "text": event.text}
             found["selections"].append(answer_row(event, next(scenes)) | own)
         elif isinstance(event, Block):
             rated = {"comfort": round(session.course.comfort.get(event.block, 0)) or None}
@@ -96,13 +119,24 @@ def tables(session: Session) -> dict[str, list[Row]]:
             block = event.block + 1
         elif isinstance(event, Rest):
             row = event.model_dump() | event.rested.model_dump()
-            found["rests"].append(row | {"before_block": None if uses else block + 1})
+            found["rests"].append(row | {"arm": arm, "before_block": None if uses else block + 1})
         elif isinstance(event, Note):
-            found["notes"].append(_note(event))
+            found["notes"].append(_note(event) | {"arm": arm})
         uses += isinstance(event, Use)
-    who = {"participant": session.opened.participant, "virtual": session.virtual}
+    columns = columns_of([session])
+    who = {
+        "participant": session.opened.participant,
+        "virtual": session.virtual,
+        "day": session.opened.day,
+    }
+    for row in (row for rows in found.values() for row in rows):
+        row["method"] = (
+            None
+            if session.study.arms and row["arm"] in (None, "start")
+            else session.method(row["arm"])
+        )
     return {
-        name: [{column: (row | who).get(column) for column in COLUMNS[name]} for row in rows]
+        name: [{column: (row | who).get(column) for column in columns[name]} for row in rows]
         for name, rows in found.items()
     }
 
@@ -132,9 +166,10 @@ def _block(block: Block, study: Study) -> Row:
     faults = (f"{label} {fault}" for label, fault in block.electrode_faults.items())
     return {
         **block.model_dump(exclude={"spectra", "ersp_by_channel", "snr_by_channel"}),
-        **vars(study.scene(block.interface).interface),
+        **vars(study.arm(block.arm).scene(block.interface).interface),
+        **block.interface,
         "block": block.block + 1,
-        "objective": study.search.objective,
+        "objective": study.arm(block.arm if block.phase == "search" else None).search.objective,
         "electrode_faults": "; ".join(faults),
     }
 
@@ -153,11 +188,19 @@ def cell(value: Any, missing: str = "") -> str:
     return str(round(value, 6) if isinstance(value, float) else int(value))
 
 
+def write_codes(path: Path) -> None:
+    """What each integer marker and TTL code means."""
+    with path.open("x", encoding="utf-8-sig", newline="") as file:
+        csv.writer(file).writerows([("code", "meaning"), *code_table().items()])
+
+
 def write_tables(sessions: Sequence[Session], folder: Path) -> None:
     """One CSV file for each table, marked as UTF-8 so that Excel reads any language."""
+    write_codes(folder / "codes.csv")
     everyone = [tables(session) for session in sessions]
-    for name, columns in COLUMNS.items():
+    for name, columns in columns_of(sessions).items():
         with (folder / f"{name}.csv").open("x", encoding="utf-8-sig", newline="") as file:
             writer = csv.writer(file)
             writer.writerow(columns)
-            writer.writerows(map(cell, row.values()) for own in everyone for row in own[name])
+            rows = (row for own in everyone for row in own[name])
+            writer.writerows([cell(row.get(column)) for column in columns] for row in rows)

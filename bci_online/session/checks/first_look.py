@@ -1,13 +1,12 @@
 """What a new study's ``[amplifier]`` should say, from the streams in sight."""
 
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from bci_online.errors import UserError
 from bci_online.features.electrodes import canonical_labels
 from bci_online.session.checks.reading import read, rounded_rate_hz
-from bci_online.session.config.amplifier import AmplifierTable, as_lines
+from bci_online.session.config.amplifier import AmplifierTable
 from bci_online.streams.channels import parse_header
 from bci_online.streams.discovery import (
     amplifiers,
@@ -45,18 +44,6 @@ def amplifier_keys(
     except UserError as error:
         notify(f"[amplifier] is not filled in. {error}")
     return keys
-
-
-def with_keys(study_text: str, keys: Mapping[str, Any]) -> str:
-    """A study's text with these keys of ``[amplifier]`` set, each in place of its line if any."""
-    before, heading, rest = study_text.partition("\n[amplifier]\n")
-    section, *after = re.split(r"(?m)^(?=\[)", rest, maxsplit=1)
-    lines = section.splitlines(keepends=True)
-    for key, value in keys.items():
-        at = next((i for i, line in enumerate(lines) if re.match(rf"(# )?{key} =", line)), None)
-        place = slice(0, 0) if at is None else slice(at, at + 1)
-        lines[place] = [as_lines({key: value}) + "\n"]
-    return "".join([before, heading, *lines, *after])
 
 
 def _corrections(inlet: Inlet, notify: Callable[[str], None]) -> dict[str, Any]:

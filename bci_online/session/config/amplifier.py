@@ -38,36 +38,34 @@ def _some(labels: tuple[str, ...]) -> tuple[str, ...]:
 class AmplifierTable(Table):
     """The EEG stream, and whatever it leaves out or gets wrong."""
 
-    mains_hz: Literal[50, 60]
-    """The mains frequency: 50, or 60 in most of the Americas and parts of Asia."""
+    mains_hz: Literal[50, 60] = Field(examples=[50])
+    """50, or 60 in most of the Americas and parts of Asia."""
     stream: str | None = Field(None, examples=["obci_eeg1"])
-    """A name or source id from `bci-online streams`. It is needed where there are several."""
+    """A name or source id from `bci-online streams`, needed among several."""
     network: Annotated[str, one_of("local", "lab")] = "local"
-    """With "local" LSL stays on this machine, and with "lab" it reaches others."""
+    """With "lab", LSL reaches other machines."""
     labels: Labels | None = Field(None, examples=[["O1", "Oz", "O2", "TRG"]])
-    """One label for every channel, in order, where the stream's are missing or wrong."""
+    """One for every channel, where the stream's are missing or wrong."""
     channels: Labels | None = Field(None, examples=[["O1", "Oz", "O2"]])
-    """The EEG to use. By default it is all but triggers, counters, motion and open inputs."""
+    """The EEG to use. By default all but triggers, counters, motion and open inputs."""
     score_channels: Labels | None = Field(None, examples=[["Oz"]])
-    """Where ERSP, SNR and the signal's quality are measured; by default as far back as can be."""
+    """For ERSP, SNR and the signal's quality. By default those furthest back."""
     reference: Annotated[Labels, BeforeValidator(_listed), AfterValidator(_some)] | None = Field(
         None, examples=[["EX1", "EX2"]]
     )
-    """Channels whose mean is subtracted from the EEG, or "average" or "none". By default only a
-    stream that says it has no reference is given one."""
+    """Subtracted from the EEG; or "average" or "none". By default only if the stream has none."""
     unit: Annotated[str, BeforeValidator(_voltage)] | None = Field(None, examples=["uV"])
-    """What a value of 1 is worth, where the stream does not say or is wrong. For raw counts, give
-    the step, such as "0.1 uV"."""
+    """Where the stream states none, or a wrong one. For raw counts, the step, as in "0.1 uV"."""
     rate_hz: float | None = Field(None, ge=100, le=MAX_RATE_HZ, examples=[250])
-    """The sampling rate, where the stream states none or a wrong one."""
+    """Where the stream states none, or a wrong one."""
     delay_s: float = Field(0.0, ge=0, le=2)
-    """How much later than the truth the stream stamps its samples, if it holds them back."""
+    """How late the stream stamps its samples, if it holds them back."""
     photodiode: str | None = Field(None, examples=["AUX1"])
     """The channel of a photodiode on the screen's bottom left corner."""
     silence_s: float = Field(1.0, ge=0.5, le=5)
-    """The flicker stops when the next samples are this many seconds overdue."""
+    """The flicker stops when samples are overdue by this long."""
     wait_s: float = Field(600.0, ge=0)
-    """How long to wait for the stream to appear or to come back."""
+    """How long to wait for the stream to appear or come back."""
 
 
 def as_lines(keys: Mapping[str, Any]) -> str:

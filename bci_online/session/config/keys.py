@@ -1,8 +1,12 @@
 """What the sections of a study file are made of."""
 
+from collections.abc import Collection
+from pathlib import PureWindowsPath
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from bci_online import lab_code
 
 
 class Table(BaseModel):
@@ -25,11 +29,24 @@ def one_of(*names: str) -> Any:
     return AfterValidator(check)
 
 
+def built_in_or_own(names: Collection[str], kind: str) -> Any:
+    """The same, where a lab's ``module:name`` will do too."""
+    return AfterValidator(lambda name: lab_code.checked_name(name, names, kind))
+
+
 def _distinct(labels: tuple[str, ...]) -> tuple[str, ...]:
     if len({label.casefold() for label in labels}) < len(labels) or not all(labels):
         raise ValueError("Each must be different, and none empty")
     return labels
 
 
+def _beside_the_study(name: str) -> str:
+    path = PureWindowsPath(name)  # which takes both kinds of slash
+    if not name or path.anchor or ".." in path.parts:
+        raise ValueError("It must be a file in the study file's folder, or in a folder inside it")
+    return path.as_posix()
+
+
+ImageFile = Annotated[str, AfterValidator(_beside_the_study)]
 Positive = Annotated[float, Field(gt=0)]
 Labels = Annotated[tuple[str, ...], AfterValidator(_distinct)]

@@ -1,269 +1,65 @@
 """The study file: everything about a session that a researcher chooses."""
 
 import math
-from dataclasses import asdict, fields, replace
+from dataclasses import fields
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, PrivateAttr, ValidationError, model_validator
 
-from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER
+from bci_online import lab_code
+from bci_online.decoding.decoder import decoder_named
+from bci_online.decoding.objectives.built_in import objective_named
+from bci_online.decoding.objectives.objective import Objective
+from bci_online.session.config import implied, sections, variants
 from bci_online.session.config.amplifier import AmplifierTable
-from bci_online.session.config.keys import Labels, Positive, Table, one_of
+from bci_online.session.config.factors import BUILT_IN, FactorsTable, FactorTable
+from bci_online.session.config.keys import Table
 from bci_online.session.config.pace import Pace
-from calibration import DEPTH, METHODS, Continuous, Normal, Space, ssvep_space
-from stimuli import PALETTE, Arrangement, Hue, Interface, Limits, Scene
-from stimuli.interface import MAX_TARGETS
+from stimuli import Arrangement, Interface, Limits, Scene
+from stimuli.interface import NO_IMAGE
 from stimuli.limits import MIN_STILL_S
-
-TEMPLATE = Path(__file__).with_name("study.toml")
-MAX_BLOCKS, MAX_MINUTES = 200, 30
-LONG_BLOCKS = {  # the protocol's defaults in a study of long blocks
-    "instructions_s": 15.0,
-    "background_s": 30.0,
-    "trials": 8,
-    "cue_s": 1.0,
-    "baseline_s": 2.0,
-    "flicker_s": 4.0,
-    "feedback_s": 0.5,
-    "rest_after_blocks": True,
-    "max_repeats": 4,
-}
-OBJECTIVES = ("whitened", "ersp", "snr", "accuracy", "itr")
-SPELLER_KEYS = (*"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,", "⌫")
-
-
-def _no_prior(value: Any) -> Any:
-    if isinstance(value, str) and value.lower() != "none":
-        raise ValueError('It must be { mean = ..., sd = ... } or "none"')
-    return None if isinstance(value, str) else value
-
-
-Words = Annotated[str, Field(max_length=2000)]
-
-
-class DisplayTable(Table):
-    screen: int = Field(0, ge=0)
-    width_cm: float | None = Field(None, ge=5, le=1000)
-    height_cm: float | None = Field(None, ge=3, le=1000)
-    distance_cm: float | None = Field(None, ge=10, le=1000)
-    gamma: float | None = Field(None, ge=1, le=4)
-    monitor: str | None = None
-    refresh_hz: float | None = Field(None, ge=20, le=600)
-    virtual: bool = False
-    window_px: tuple[Annotated[int, Field(ge=64, le=8192)], ...] | None = Field(
-        None, min_length=2, max_length=2
-    )
-
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
-        missing = [k for k in ("width_cm", "distance_cm", "gamma") if getattr(self, k) is None]
-        if missing and not self.monitor:
-            raise ValueError(f"Give {' and '.join(missing)}, or a PsychoPy profile as monitor")
-        if self.virtual and self.refresh_hz is None:
-            raise ValueError("A virtual screen has no rate of its own, so give refresh_hz")
-        return self
-
-
-class HueTable(Table):
-    colour: float = Field(gt=0, le=255)
-    rgb: str = Field(pattern="^#[0-9a-fA-F]{6}$")
-
-
-class TargetsTable(Table):
-    count: int = Field(4, ge=2, le=MAX_TARGETS)
-    columns: int | None = Field(None, ge=1, le=MAX_TARGETS)
-    step_hz: float | None = Field(None, ge=0.05)
-    waveform: Annotated[str, one_of("sine", "square")] = "sine"
-    labels: Labels | None = None
-    palette: tuple[HueTable, ...] | None = Field(None, min_length=1)
-
-    @model_validator(mode="after")
-    def _labelled(self) -> Self:
-        if self.labels is not None and len(self.labels) != self.count:
-            raise ValueError(f"There are {len(self.labels)} labels for count = {self.count}")
-        return self
-
-    @property
-    def arrangement(self) -> Arrangement:
-        """These settings as the presenter takes them."""
-        palette = tuple(Hue(hue.colour, hue.rgb) for hue in self.palette or ()) or PALETTE
-        waveform: Any = self.waveform
-        return Arrangement(self.count, self.columns, self.step_hz, waveform, palette)
-
-
-class PriorTable(Table):
-    mean: float
-    sd: Positive
-
-
-class FactorTable(Table):
-    range: tuple[float, float] | None = None
-    fixed: float | None = None
-    prior: Annotated[PriorTable | None, BeforeValidator(_no_prior)] = None
-
-    @model_validator(mode="after")
-    def _consistent(self) -> Self:
-        if self.fixed is not None and self.model_fields_set - {"fixed"}:
-            raise ValueError("A fixed factor has no range or prior. Remove them")
-        if self.range and self.range[0] >= self.range[1]:
-            raise ValueError("Its range must rise; to hold one value, use fixed")
-        return self
-
-
-class ShapeTable(Table):
-    fixed: Annotated[str, one_of("square", "circle")] | None = None
-
-
-class FactorsTable(Table):
-    frequency_hz: FactorTable = FactorTable()
-    colour: FactorTable = FactorTable()
-    size_deg: FactorTable = FactorTable()
-    spacing_deg: FactorTable = FactorTable()
-    shape: ShapeTable = ShapeTable()
-    depth: FactorTable | None = None
-
-    @model_validator(mode="after")
-    def _possible(self) -> Self:
-        for name, (low, high) in _POSSIBLE.items():
-            factor = getattr(self, name) or FactorTable()
-            for value in factor.range or [factor.fixed]:
-                if value is not None and not low <= value <= high:
-                    raise ValueError(f"{name} has {value:g}; keep it from {low:g} to {high:g}")
-        return self
-
-    @property
-    def space(self) -> Space:
-        """The interfaces to search."""
-        space = ssvep_space().with_factor(DEPTH) if self.depth else ssvep_space()
-        for name in space.names:
-            factor = getattr(self, name)
-            if factor.fixed is not None:
-                space = space.fix(name, factor.fixed)
-            if getattr(factor, "range", None):
-                space = space.narrow(name, *factor.range)
-            if "prior" in factor.model_fields_set:
-                space = space.with_prior(name, factor.prior and Normal(**dict(factor.prior)))
-        return space
-
-
-_POSSIBLE = {
-    "frequency_hz": (1, 300),
-    "colour": (0, 255),
-    "size_deg": (0.1, 60),
-    "spacing_deg": (0, 60),
-    "depth": (0.01, 1),
-}
-
-
-class SearchTable(Table):
-    minutes: float | None = Field(None, gt=0, le=MAX_MINUTES)
-    blocks: int | None = Field(None, ge=1, le=MAX_BLOCKS)
-    method: Annotated[str, one_of(*METHODS)] = "tuning"
-    objective: Annotated[str, one_of(*OBJECTIVES)] = "whitened"
-    layout: Annotated[str, one_of("targets", "speller")] = "targets"
-    choose: Annotated[str, one_of("best", "gentlest")] = "best"
-    score_window_s: float = Field(0.25, ge=0.2, le=2)
-    two_stage: bool = False
-    target_score: Positive | None = None
-    min_gain: float | None = Field(None, gt=0, lt=1)
-    comfort_floor: float | None = Field(None, ge=1, le=7)
-    learn_from_earlier: bool = False
-
-
-class ProtocolTable(Table):
-    """Without ``confirmation_pairs`` or ``calibration_trials``, that step ends once it is sure."""
-
-    instructions_s: float = Field(10.0, ge=0, le=600)
-    background_s: float = Field(20.0, ge=3, le=60)
-    trials: int = Field(1, ge=1, le=200)
-    cue_s: float = Field(0.7, ge=0.1, le=10)
-    baseline_s: float = Field(0.0, ge=0, le=10)
-    flicker_s: float = Field(2.0, ge=1.5, le=20)
-    feedback_s: float = Field(0.4, ge=0, le=4)
-    rest_s: float = Field(10.0, ge=0, le=600)
-    rest_after_blocks: bool = False
-    max_repeats: int = Field(1, ge=0, le=200)
-    max_dropped_frames: int = Field(0, ge=0)
-    confirmation_pairs: int | None = Field(None, ge=0, le=20)
-    calibration_trials: int | None = Field(None, ge=0, le=1000)
-
-
-class DecoderTable(Table):
-    name: Annotated[str, one_of(*DECODERS)] = DEFAULT_DECODER
-    window_s: float = Field(1.0, ge=0.25, le=10)
-    start_s: float = Field(0.14, ge=0, le=0.3)
-    dynamic_stopping: bool = False
-
-
-class StateTable(Table):
-    model: str | None = None
-    longer_rest_above: Positive | None = None
-    longer_rest_on: str | None = None
-    extra_rest_s: float = Field(20.0, gt=0, le=600)
-
-    @model_validator(mode="after")
-    def _modelled(self) -> Self:
-        if self.longer_rest_on and not self.model:
-            raise ValueError("longer_rest_on names one of a model's labels, so give model too")
-        return self
-
-
-class UseTable(Table):
-    pause_s: float = Field(1.0, ge=MIN_STILL_S, le=4)
-    timeout_s: float = Field(15.0, ge=2, le=60)
-    speller_keys: Labels = Field(SPELLER_KEYS, min_length=2, max_length=MAX_TARGETS)
-    speller_on_lsl: bool = False
-
-
-class LimitsTable(Table):
-    max_area_share: float = Field(Limits.max_area_share, gt=0, le=1)
-    max_depth: float = Field(Limits.max_depth, gt=0, le=1)
-    min_frequency_hz: float = Field(Limits.min_frequency_hz, ge=2)
-    max_frequency_hz: Positive = Limits.max_frequency_hz
-    max_red_share: float = Field(Limits.max_red_share, ge=0.34, le=1)
-    max_trial_s: Positive = Limits.max_trial_s
-    max_stretch_s: float = Field(Limits.max_stretch_s, ge=2)
-    max_total_s: Positive = Limits.max_total_s
-    min_rest_s: float = Field(Limits.min_rest_s, ge=0)
-
-
-class TextTable(Table):
-    instructions: Words = (
-        "Look at the marked target, and keep looking while it flickers.\n"
-        "If you feel unwell, look away and press Escape."
-    )
-    background: Words = "Sit still with your eyes open."
-    cue: Words = "Look at the marked target"
-    rest: Words = "Rest."
-    paused: Words = "Paused. Please wait."
-    finished: Words = "Finished. Thank you."
 
 
 class Study(Table):
     """A checked study file."""
 
     data_folder: str = Field("sessions", min_length=1)
+    """A folder for each participant is made here, relative to this file."""
     seed: int = Field(0, ge=0)
-    display: DisplayTable
+    """With the participant's ID, it fixes every random choice."""
+    display: sections.DisplayTable
     amplifier: AmplifierTable
-    targets: TargetsTable = TargetsTable()
+    targets: sections.TargetsTable = sections.TargetsTable()
     factors: FactorsTable = FactorsTable()
-    search: SearchTable = SearchTable()
-    protocol: ProtocolTable = ProtocolTable()
-    decoder: DecoderTable = DecoderTable()
-    state: StateTable = StateTable()
-    use: UseTable = UseTable()
-    limits: LimitsTable = LimitsTable()
-    text: TextTable = TextTable()
+    search: sections.SearchTable = sections.SearchTable()
+    protocol: sections.ProtocolTable = sections.ProtocolTable()
+    decoder: sections.DecoderTable = sections.DecoderTable()
+    state: sections.StateTable = sections.StateTable()
+    use: sections.UseTable = sections.UseTable()
+    limits: sections.LimitsTable = sections.LimitsTable()
+    triggers: sections.TriggersTable = sections.TriggersTable()
+    text: sections.TextTable = sections.TextTable()
+    arms: tuple[sections.ArmTable, ...] = Field((), max_length=variants.MAX_ARMS)
+    conditions: tuple[dict[str, float | str], ...] = Field((), max_length=variants.MAX_CONDITIONS)
+    _arms: dict[str, "Study"] = PrivateAttr(default_factory=dict)
+    _code_folder: Path | None = PrivateAttr(None)
 
     @model_validator(mode="after")
     def _completed(self) -> Self:
         """Fill in the defaults that follow from other keys, then check the keys together."""
-        for section, implied in _implied_defaults(self).items():
+        self._arms = {
+            arm.name: self._arm_of(number, arm) for number, arm in enumerate(self.arms, 1)
+        }
+        for section, defaults in implied.defaults(self).items():
             table = getattr(self, section)
-            unset = {key: v for key, v in implied.items() if key not in table.model_fields_set}
-            object.__setattr__(self, section, table.model_copy(update=unset))
+            unset = {key: v for key, v in defaults.items() if key not in table.model_fields_set}
+            if unset:
+                given = table.model_dump(exclude_unset=True)
+                object.__setattr__(self, section, type(table).model_validate(given | unset))
+        object.__setattr__(self, "factors", implied.factors(self))
+        self._check_stimuli()
         protocol, limits, search = self.protocol, self.limits, self.search
         trial, still_s = (
             ("protocol.flicker_s", protocol.flicker_s),
@@ -279,33 +75,121 @@ class Study(Table):
             ("one block", block_s, "60 × search.minutes", 60 * (search.minutes or math.inf)),
             (
                 "all the planned flicker",
-                self.pace.most_trials * protocol.flicker_s,
+                self.pace.most_flicker_s,
                 "limits.max_total_s",
                 limits.max_total_s,
             ),
         ):
             if value > bound:
                 raise ValueError(f"{name} is {value:g} s, above {other} = {bound:g}. Change one")
-        if search.objective == "ersp" and protocol.baseline_s < 1:
-            raise ValueError("The objective ersp needs a protocol.baseline_s of 1 or more")
+        if self.objective.needs_baseline and protocol.baseline_s < 1:
+            raise ValueError(
+                f"The objective {search.objective} needs a protocol.baseline_s of 1 or more"
+            )
         return self
+
+    def _arm_of(self, number: int, arm: sections.ArmTable) -> "Study":
+        names = [other.name.casefold() for other in self.arms]
+        if names.count(arm.name.casefold()) > 1 or arm.name.casefold() in ("start", "recommended"):
+            raise ValueError(f'arms[{number}].name = "{arm.name}" is taken. Give it another')
+        if len(names) < 2 or self.conditions:
+            raise ValueError("arms needs two or more [[arms]] to compare, and no [[conditions]]")
+        try:
+            study = Study.model_validate(variants.arm_keys(self, arm))
+        except ValidationError as error:
+            reason = error.errors()[0]["msg"].removeprefix("Value error, ")
+            raise ValueError(f"arms[{number}] ({arm.name}): {reason}") from None
+        if study.search.method == sections.NO_SEARCH:
+            raise ValueError(f"arms[{number}] ({arm.name}): its search.method must be a search")
+        if (
+            len(study.offsets_hz) != len(self.offsets_hz)
+            or study.targets.count != self.targets.count
+        ):
+            raise ValueError(
+                f"arms[{number}] ({arm.name}): its targets.count and search.layout must give as "
+                "many targets as the study has"
+            )
+        return study
+
+    def _check_stimuli(self) -> None:
+        named = self.factors.root
+        if "duty" in named and self.targets.waveform != "square":
+            raise ValueError('factors.duty needs targets.waveform = "square"')
+        if "check_deg" in named and "pattern" not in named and not self.arms:
+            raise ValueError("factors.check_deg needs a factors.pattern to apply to")
+        if self.conditions and self.search.method != sections.NO_SEARCH:
+            raise ValueError(
+                'conditions are not searched. Use search.method = "none", or no method'
+            )
+
+    def arm(self, name: str | None) -> "Study":
+        """The study that an arm amounts to. Any other name, or none, gives this one."""
+        return self._arms.get(name or "", self)
+
+    @property
+    def searches(self) -> dict[str | None, "Study"]:
+        """Each arm's study by name or, without arms, this one under None."""
+        return {**self._arms} if self._arms else {None: self}  # type: ignore[dict-item]
+
+    @cached_property
+    def fixed_conditions(self) -> list[dict[str, Any]]:
+        """The interfaces of a study with no search, and otherwise nothing."""
+        fixed = self.search.method == sections.NO_SEARCH
+        return variants.conditions(self.factors, self.conditions) if fixed else []
+
+    @property
+    def images(self) -> list[str]:
+        """The picture files that any target can show."""
+        names: list[Any] = []
+        for study in (self, *self._arms.values()):
+            table = study.factors.root.get("image", FactorTable())
+            names += [*(study.targets.images or ()), *(table.levels or ()), table.fixed or NO_IMAGE]
+        return sorted({name.replace("\\", "/") for name in names} - {NO_IMAGE})
 
     def settings(self) -> dict[str, Any]:
         """Every key with its value, so that this study can be rebuilt whatever the defaults are."""
-        factors: dict[str, Any] = {"depth": None}
-        for factor in self.factors.space.factors:
-            if isinstance(factor, Continuous):
-                prior = asdict(factor.prior) if factor.prior else "none"
-                factors[factor.name] = {"range": [factor.low, factor.high], "prior": prior}
-            else:
-                factors[factor.name] = {"fixed": getattr(factor, "value", None)}
-        return self.model_dump(mode="json") | {"factors": factors}
+        own = self.model_dump(mode="json", exclude={"factors", "arms"})
+        arms = [
+            {"name": name, "inherits": False} | {key: whole[key] for key in variants.ARM_SECTIONS}
+            for name, whole in ((name, arm.settings()) for name, arm in self._arms.items())
+        ]
+        return own | {"factors": self.factors.settings(), "arms": arms}
+
+    @property
+    def lab_code(self) -> list[str]:
+        """The ``module:name`` of each factor, objective and decoder that is the lab's own."""
+        names = *self.factors.sources.values(), self.search.objective, self.decoder.name
+        own = [name for name in names if lab_code.is_reference(name)]
+        return list(dict.fromkeys(own + [n for arm in self._arms.values() for n in arm.lab_code]))
+
+    @property
+    def code_folder(self) -> Path | None:
+        """Where that code may be imported from. None in a stored session, which runs none."""
+        return self._code_folder
+
+    def with_code(self, folder: Path) -> Self:
+        """This study, allowed to import the lab's code from ``folder``. A wrong name shows now."""
+        study = self.model_copy(update={"factors": self.factors.loaded(folder)})
+        study._code_folder = folder.resolve()
+        study._arms = {name: arm.with_code(folder) for name, arm in self._arms.items()}
+        for reference in self.lab_code:
+            lab_code.load(reference, folder)
+        if lab_code.is_reference(self.decoder.name):
+            decoder_named(self.decoder.name, folder)
+        return study
+
+    @property
+    def objective(self) -> Objective:
+        """What a trial scores."""
+        return objective_named(self.search.objective, self._code_folder)
 
     @property
     def pace(self) -> Pace:
         """How many trials, blocks and rests the protocol comes to."""
         protocol = self.protocol.model_dump(include={field.name for field in fields(Pace)})
-        return Pace(minutes=self.search.minutes, blocks=self.search.blocks, **protocol)
+        blocks = len(self.fixed_conditions) * self.search.repeats
+        budget = (None, blocks) if blocks else (self.search.minutes, self.search.blocks)
+        return Pace(*budget, **protocol, arms=tuple(arm.pace for arm in self._arms.values()))
 
     @property
     def stimulus_limits(self) -> Limits:
@@ -319,37 +203,26 @@ class Study(Table):
 
     def scene(self, interface: dict[str, Any]) -> Scene:
         """What a point of the search looks like. Unless searched, depth is the most allowed."""
-        return Scene(Interface(**{"depth": self.limits.max_depth, **interface}), *self._searched)
+        return self.drawn(interface, *self._searched)
+
+    def drawn(
+        self, interface: dict[str, Any], arrangement: Arrangement, labels: tuple[str, ...]
+    ) -> Scene:
+        """The same on other targets. A lab's own factors change it only ``with_code``."""
+        built_in = {key: value for key, value in interface.items() if key in BUILT_IN}
+        if "spacing_deg" not in built_in and (self.arms or not implied.is_spaced(self)):
+            built_in["spacing_deg"] = implied.gap_deg(arrangement, built_in.get("size_deg", 0))
+        look = Interface(**{"depth": self.limits.max_depth, **built_in})
+        return self.factors.drawn(Scene(look, arrangement, labels), interface)
 
     @property
     def keyboard(self) -> Arrangement:
         """The speller's keys."""
-        count = len(self.use.speller_keys)
-        return replace(self.targets.arrangement, count=count, columns=None, step_hz=None)
+        targets, count = self.targets.arrangement, len(self.use.speller_keys)
+        return Arrangement(count, waveform=targets.waveform, palette=targets.palette)
 
     @property
     def _searched(self) -> tuple[Arrangement, tuple[str, ...]]:
         if self.search.layout == "speller":
             return self.keyboard, self.use.speller_keys
         return self.targets.arrangement, ()
-
-
-def _implied_defaults(study: Study) -> dict[str, dict[str, Any]]:
-    """A study that counts blocks, or needs long ones, and sets no minutes, gets long blocks."""
-    search, protocol = study.search, study.protocol
-    implied: dict[str, dict[str, Any]]
-    pooled = search.objective != "whitened" or search.comfort_floor is not None
-    if search.minutes is None and (search.blocks or protocol.trials > 1 or pooled):
-        single = protocol.trials == 1 and "trials" in protocol.model_fields_set
-        implied = {"search": {"blocks": 15}, "protocol": {} if single else dict(LONG_BLOCKS)}
-    else:
-        implied = {"search": {"minutes": 3.0}, "protocol": {"trials": 4} if pooled else {}}
-        implied["protocol"]["max_repeats"] = min(4, -(-max(protocol.trials, 4 * pooled) // 2))
-    if search.objective == "ersp":
-        implied["protocol"]["baseline_s"] = LONG_BLOCKS["baseline_s"]
-    if search.comfort_floor is not None:
-        implied["protocol"]["rest_after_blocks"] = True
-    if search.layout == "speller":  # a key takes longer to find, and to tell from its neighbours
-        implied["protocol"]["cue_s"] = 1.0
-        implied["decoder"] = {"window_s": min(2.0, protocol.flicker_s)}
-    return implied

@@ -3,20 +3,22 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
 from bci_online.errors import UserError
 from bci_online.session.config.study import Study
-from bci_online.session.events import Entry, Opened, Part, Use
+from bci_online.session.events import Entry, Opened, Part, Point, Trial, Use
 from bci_online.session.log.course import Course
 from bci_online.session.log.reading import read_log
 from bci_online.session.log.writing import LOG, EventLog
+from stimuli import Scene
 
 STUDY, DECODER, STATE_MODEL = "study.toml", "decoder.npz", "state-model.npz"
+EARLIER_DECODER, IMAGES = "earlier-decoder.npz", "images"
 E = TypeVar("E", bound=Entry)
 _LISTED_LINES = 10
 
@@ -67,6 +69,20 @@ class Session:
         """The copy of the study's state model, if it has one and that is still there."""
         path = self.folder / STATE_MODEL
         return path if self.study.state.model and path.is_file() else None
+
+    def with_code(self, folder: Path | None) -> "Session":
+        """The session, allowed to import the lab's own code from ``folder`` if one is given."""
+        return replace(self, study=self.study.with_code(folder)) if folder else self
+
+    def scene(self, interface: Point) -> Scene | None:
+        """How an interface looks. With a lab's own factors, only one that was shown is known."""
+        study = self.study.arm(self.course.arm)
+        shown = (t.scene for t in reversed(self.all(Trial)) if t.interface == interface and t.scene)
+        return next(shown, None if study.factors.sources else study.scene(interface))
+
+    def method(self, arm: str | None = None) -> str:
+        """How an arm searched, or "check" on a day that only checked what was known."""
+        return "check" if self.opened.known else self.study.arm(arm).search.method
 
     def all(self, kind: type[E]) -> list[E]:
         """The entries of one kind, in order."""
@@ -131,9 +147,12 @@ def is_taken(folder: Path) -> bool:
 
 
 def create_session(
-    folder: Path, study_text: bytes, events: Sequence[Entry], state_model: Path | None = None
+    folder: Path,
+    study_text: bytes,
+    events: Sequence[Entry],
+    copies: Mapping[str, Path] | None = None,
 ) -> None:
-    """Make the folder, whole or not at all."""
+    """Make the folder, whole or not at all, with ``copies`` of other files under these names."""
     taken = UserError(f"{folder} already holds files, and nothing is overwritten. Choose another.")
     if is_taken(folder):
         raise taken
@@ -144,8 +163,9 @@ def create_session(
         with (draft / STUDY).open("xb", buffering=0) as file:
             file.write(study_text)
             os.fsync(file.fileno())
-        if state_model:
-            shutil.copyfile(state_model, draft / STATE_MODEL)
+        for name, source in (copies or {}).items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, draft / name)
         with EventLog(draft) as log:
             for event in events:
                 log.append(event)

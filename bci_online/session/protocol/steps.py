@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 
+from bci_online.decoding.objectives.objective import CuedTrial
 from bci_online.session.config.study import Study
 from bci_online.session.events import Arm, Block, Phase, Point, Purpose, Rest, Selection, Trial, Use
 from bci_online.session.log.course import counted
 from bci_online.session.operator import Observer
-from bci_online.session.protocol.analysis import Analysis, Examined
+from bci_online.session.protocol.analysis import Analysis
 from bci_online.session.protocol.scores import block_scores
 from bci_online.session.protocol.trial_decoder import TrialDecoder, flicker_of
 from bci_online.session.rigs.base import Break, Rig
-from stimuli import Display
+from stimuli import Display, Scene
 from stimuli import Trial as Order
 
 
@@ -24,7 +25,7 @@ class Steps:
         self.study, self.display, self.analysis = study, display, analysis
         self.observer = Observer()
         self._block: int | None = None
-        self._examined: dict[float, Examined] = {}  # that block's usable trials, by their start
+        self._examined: dict[float, CuedTrial] = {}  # that block's usable trials, by their start
 
     def rest(self, purpose: Purpose, pause: Break) -> Rest:
         """A stretch without flicker, and what its EEG says."""
@@ -54,10 +55,15 @@ class Steps:
         planned: int,
         cue: int,
         stretch: int = 0,
+        scene: Scene | None = None,
     ) -> Trial:
-        """A cued trial. The decoder decides on it first, and then learns from it."""
-        study, protocol, analysis = self.study, self.study.protocol, self.analysis
-        scene, times_s = study.scene(interface), (protocol.cue_s, protocol.baseline_s)
+        """A cued trial. The decoder decides on it first, and then learns from it.
+
+        A logged ``scene`` saves running the code of a lab's own factors.
+        """
+        study, analysis = self._measured_by(phase, arm), self.analysis
+        protocol, scene = study.protocol, scene or self.study.arm(arm).scene(interface)
+        times_s = protocol.cue_s, protocol.baseline_s
         order = Order(
             scene,
             cue,
@@ -66,15 +72,19 @@ class Steps:
             block,
             cue_text=study.text.cue,
             stretch=stretch,
+            fixation=protocol.fixation,
         )
         watch = self._watch(order)
         shown = self.rig.trial(order, watch, protocol.feedback_s)
-        flags, examined = analysis.measure(shown, watch.onset_s, watch.flicker, cue)
+        flags, examined = analysis.measure(
+            shown, watch.onset_s, watch.flicker, cue, interface, study
+        )
         if block != self._block:
             self._block, self._examined = block, {}
         if examined and watch.onset_s is not None and watch.target is not None:
             self._examined[shown.start_s] = examined
-            analysis.decoder.learn(watch.onset_s, protocol.flicker_s, watch.flicker, cue)
+            take = analysis.decoder.note_flicker if phase == "practice" else analysis.decoder.learn
+            take(watch.onset_s, protocol.flicker_s, watch.flicker, cue)
         elif examined:
             flags, examined = [*flags, "artefact"], None
         return Trial(
@@ -82,10 +92,12 @@ class Steps:
             arm=arm,
             interface=interface,
             planned=planned,
+            max_repeats=protocol.max_repeats if self.study.arms else None,
+            scene=self._logged(scene),
             cue_hz=scene.frequencies_hz[cue],
             flags=flags,
             usable=examined is not None,
-            responses=examined.measured.responses.tolist() if examined else [],
+            responses=examined.responses.tolist() if examined else [],
             **watch.answer(shown),
         )
 
@@ -102,7 +114,7 @@ class Steps:
             interface=interface,
             trials_used=len(usable),
             electrode_faults=self.analysis.faults,
-            **block_scores(usable, self.analysis.objective, self.analysis.labels),
+            **block_scores(usable, self._measured_by(phase, arm).objective, self.analysis.gain),
         )
 
     def selection(
@@ -113,10 +125,18 @@ class Steps:
         shown = self.rig.trial(order, watch, self.study.use.pause_s - order.cue_s)
         return Selection(
             interface=use.interface,
+            scene=self._logged(order.scene),
             label=None if watch.target is None else use.labels[watch.target],
             text=text_after(watch.target),
             **watch.answer(shown),
         )
+
+    def _measured_by(self, phase: Phase, arm: Arm | None) -> Study:
+        """An arm searches in its own way. Everything else is timed and scored alike."""
+        return self.study.arm(arm) if phase == "search" else self.study
+
+    def _logged(self, scene: Scene) -> Scene | None:
+        return scene if scene.own_factors or self.study.arms else None
 
     def _watch(self, order: Order, text_after: Callable[[int], str] = lambda _: "") -> TrialDecoder:
         flicker = flicker_of(order.scene, self.display.refresh_hz, band_limited=self.band_limited)
