@@ -22,8 +22,8 @@ _TRIGGER = r"trg|trig\w*|sti|stim\w*|status|mark\w*|mrk|events?|ttl|tag"
 _NOT_EEG = (
     r"acc|accel\w*|gyro\w*|mag|magnet\w*|grad|motion|imu|quat\w*|orient\w*|counter|count|cnt|"
     r"sample\w*|pack(et|age)\w*|index|time\w*|photo\w*|diode|light|lux|opti\w*|battery|valid\w*|"
-    r"interpolat\w*|rssi|seq\w*|quality|cq|imp|impedance|ecg|ekg|emg|ppg|gsr|eda|resp\w*|temp\w*|pulse|plet\w*|"
-    r"trial|epoch|block|run|session|subject|participant|"
+    r"interpolat\w*|rssi|seq\w*|quality|cq|imp|impedance|ecg|ekg|emg|ppg|gsr|eda|resp\w*|"
+    r"temp\w*|pulse|plet\w*|trial|epoch|block|run|session|subject|participant|"
     r"spo|hr|erg|audio|analog|digital|misc|other|bio|gaze|pupil|eyegaze|syst|not|[xyz]|"
     r"(acc|gyr|mag)[xyz]|meg|ref_meg|chpi|ias|exci|hbo|hbr|fnirs\w*"
 )
@@ -48,6 +48,11 @@ class StreamHeader:
     stated_units: tuple[str, ...]
     factors: tuple[float, ...]
     unsubtracted: tuple[str, ...] | None
+
+    @property
+    def proposed_reference(self) -> list[int]:
+        """The columns that the header asks to have subtracted."""
+        return [c for c, label in enumerate(self.labels) if label in (self.unsubtracted or ())]
 
     @property
     def count_units(self) -> tuple[str, ...]:
@@ -95,6 +100,11 @@ def shared_scale(units: Sequence[str], columns: Iterable[int]) -> float | None:
 def is_trigger(label: str, channel_type: str = "") -> bool:
     """Whether a channel carries event codes."""
     return _names(label, _TRIGGER) or _names(channel_type, _TRIGGER)
+
+
+def could_be_eeg(label: str, channel_type: str) -> bool:
+    """Whether nothing rules the channel out, though it may be a spare input beside the cap."""
+    return _kind(label, channel_type) == "eeg"
 
 
 def describe(
@@ -176,7 +186,7 @@ def _unsubtracted(root: ElementTree.Element) -> tuple[str, ...] | None:
     if root.findtext("desc/reference/subtracted", "").strip().lower() not in ("no", "false", "0"):
         return None
     labels = (element.text or "" for element in root.findall("desc/reference/label"))
-    return tuple(label for text in labels for label in re.findall(r"[^,;\s]+", text))
+    return tuple(label.strip() for text in labels for label in re.findall(r"[^,;]+", text))
 
 
 def _padded(texts: Sequence[str], count: int) -> list[str]:

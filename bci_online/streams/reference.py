@@ -25,6 +25,14 @@ def referenced(samples: FloatArray, info: SignalInfo) -> FloatArray:
         return np.where(np.array(info.kinds) != "other", samples - common, samples)
 
 
+def in_words(info: SignalInfo) -> str:
+    """What ``referenced`` subtracts, such as "EX1 and EX2"."""
+    names = [info.labels[column] for column in info.reference]
+    if names[2:]:
+        return f"the average of {len(names)} electrodes"
+    return " and ".join(names) or "nothing"
+
+
 def averaged(
     samples: FloatArray, eeg: Sequence[int], rate_hz: float, mains_hz: float
 ) -> tuple[int, ...]:

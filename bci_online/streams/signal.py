@@ -1,8 +1,8 @@
 """The values that every source of EEG gives, whether it is live, simulated or recorded."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Literal, Protocol
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal, Protocol, Self
 
 from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
@@ -47,6 +47,14 @@ class SignalInfo:
     def eeg(self) -> list[int]:
         """The columns that hold EEG."""
         return [column for column, kind in enumerate(self.kinds) if kind == "eeg"]
+
+    def with_eeg(self, eeg: Collection[int]) -> Self:
+        """The same source with just these columns as its EEG."""
+        kinds: list[Kind] = [
+            "eeg" if column in eeg else "other" if kind == "eeg" else kind
+            for column, kind in enumerate(self.kinds)
+        ]
+        return replace(self, kinds=tuple(kinds))
 
 
 @dataclass(frozen=True)

@@ -2,32 +2,53 @@
 
 import contextlib
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from bci_online.errors import UserError
-from bci_online.streams.channels import describe_xml
+from bci_online.streams import quality, reference
+from bci_online.streams.channels import StreamHeader, describe_xml, parse_header
 from bci_online.streams.discovery import Found, find_amplifier, find_one, visible_streams
 from bci_online.streams.inlet import Inlet, StreamLostError
 from bci_online.streams.network import local_clock
 from bci_online.streams.outlets import CODES_NAME, DECISIONS_TYPE, markers_name
 from bci_online.streams.reader import Reader
 from bci_online.streams.signal import Chunk, Marker
+from bci_online.streams.unlabelled import left_out, with_reasons
 
 _UNIX_TIME_S = 1e9
+_LOOK_S = 2.0
 
 
 class LiveSource:
-    """A ``Source`` whose times count from its first sample and which ends with its stream."""
+    """A ``Source`` whose times count from its first sample and which ends with its stream.
 
-    def __init__(self, inlet: Inlet, reader: Reader, markers: Inlet | None, wait_s: float) -> None:
-        self.info = describe_xml(inlet.xml)
+    A stream without labels or without a reference is first heard for a few seconds, which are
+    not lost, and ``notify`` is told how it will be read.
+    """
+
+    def __init__(
+        self,
+        inlet: Inlet,
+        reader: Reader,
+        markers: Inlet | None,
+        wait_s: float,
+        notify: Callable[[str], None],
+    ) -> None:
+        self.info, header = describe_xml(inlet.xml), parse_header(inlet.xml)
         self._reader, self._markers, self._wait_s = reader, markers, wait_s
+        self._early: deque[Chunk] = deque()
+        if header.unsubtracted is not None or not any(header.labels):
+            self._look(header, notify)
 
     def feed(self) -> Iterator[Chunk | Marker]:
         """Chunks and markers as they arrive, until the stream ends or falls silent for good."""
         zero_s = None
-        while not self._reader.ended and self._reader.silent_s < self._wait_s:
-            chunk = self._reader.take(0.05)
+        while self._early or self._sending:
+            chunk = self._early.popleft() if self._early else self._reader.take(0.05)
             if zero_s is None:
                 if chunk is None:
                     continue
@@ -35,7 +56,33 @@ class LiveSource:
             for marker in self._new_markers():
                 yield Marker(marker.time_s - zero_s, marker.text)
             if chunk is not None:
-                yield Chunk(chunk.samples, chunk.times_s - zero_s)
+                yield Chunk(reference.referenced(chunk.samples, self.info), chunk.times_s - zero_s)
+
+    @property
+    def _sending(self) -> bool:
+        return not self._reader.ended and self._reader.silent_s < self._wait_s
+
+    def _look(self, header: StreamHeader, notify: Callable[[str], None]) -> None:
+        info, count = self.info, 0
+        while count < _LOOK_S * info.rate_hz:
+            if not self._sending:
+                return
+            if chunk := self._reader.take(0.05):
+                self._early.append(chunk)
+                count += len(chunk.times_s)
+        if not info.eeg:
+            return
+        samples = np.concatenate([chunk.samples for chunk in self._early])
+        mains_hz = quality.mains_hum_hz(samples[:, info.eeg], info.rate_hz) or 50  # if none, any
+        if others := left_out(info, samples, mains_hz):
+            notify(f"Not EEG, by their samples: {with_reasons(others)}.")
+            info = info.with_eeg([c for c in info.eeg if info.labels[c] not in others])
+        if header.unsubtracted is not None:
+            proposed = header.proposed_reference
+            columns = reference.fitting(samples, info.eeg, proposed, info.rate_hz, mains_hz)
+            info = replace(info, reference=columns)
+            notify(f"The stream has no reference. Subtracted here: {reference.in_words(info)}.")
+        self.info = info
 
     def _new_markers(self) -> Iterator[Marker]:
         while self._markers is not None:
@@ -86,7 +133,7 @@ def open_stream(
             marker_inlet.subscribe()  # first, because a player starts once its EEG has a reader
             stack.callback(marker_inlet.close)
         reader = stack.enter_context(Reader(inlet, live=False))
-        yield LiveSource(inlet, reader, marker_inlet, wait_s)
+        yield LiveSource(inlet, reader, marker_inlet, wait_s, notify)
 
 
 def _marker_stream(

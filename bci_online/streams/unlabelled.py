@@ -1,19 +1,37 @@
 """Telling EEG from counters, motion sensors and open inputs, where the labels do not."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 
 import numpy as np
 
 from bci_online.arrays import BoolArray, FloatArray
+from bci_online.features.electrodes import canonical_labels
 from bci_online.features.missing import bridged
 from bci_online.streams import quality
+from bci_online.streams.signal import SignalInfo
 
 _ALIKE, _UNLIKE = 3.0, 5.0  # ratios of one channel's spread to another's
 _FEWEST_CHANGES = 0.25  # share of samples; a code or a slow sensor is held for longer
 _REGULAR = 0.9  # share of a counter's steps that are the same, since it wraps round
 _RISING = 0.98  # share of a clock's steps that go up
 _AXES = 3  # of a motion sensor
+
+
+def left_out(
+    info: SignalInfo, samples: FloatArray, mains_hz: float, wanted: Collection[int] = ()
+) -> dict[str, str]:
+    """The labels of what ``info`` calls EEG but is not, with why. ``wanted`` columns are EEG."""
+    labels = [info.labels[column] for column in info.eeg]
+    sites = zip(info.eeg, canonical_labels(labels), strict=True)
+    placed = [bool(site) or column in wanted for column, site in sites]
+    others = not_eeg(samples[:, info.eeg], info.rate_hz, mains_hz, placed)
+    return {labels[index]: others[index] for index in sorted(others)}
+
+
+def with_reasons(others: Mapping[str, str]) -> str:
+    """What ``left_out`` gave, for a message."""
+    return ", ".join(f"{label} ({why})" for label, why in others.items())
 
 
 def not_eeg(

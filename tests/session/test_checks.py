@@ -5,9 +5,10 @@ import pytest
 
 from bci_online.errors import UserError
 from bci_online.session.checks import eeg
-from bci_online.session.config.amplifier import signal_info
+from bci_online.session.checks.reading import read
 from bci_online.session.config.study_file import StudyFile
 from bci_online.session.rigs.live import connect
+from bci_online.streams.listening import listen
 from benchmarks.lab import running, write_study
 from tests.amplifiers import Amplifier, in_unix_time, noise
 
@@ -15,7 +16,8 @@ from tests.amplifiers import Amplifier, in_unix_time, noise
 def checked(folder, **amplifier):
     study = StudyFile.load(write_study(folder, amplifier=amplifier)).study
     inlet = connect(study, print)
-    checks = eeg.check(study, inlet, signal_info(inlet.xml, study.amplifier), None, None)
+    reading = read(inlet.xml, study.amplifier, listen(inlet))
+    checks = eeg.check(study, inlet.stream, reading, None, None)
     return {check.name: f"{check.result}: {check.found} {check.remedy}" for check in checks}
 
 
@@ -46,7 +48,7 @@ def test_each_fault_gets_a_remedy_and_the_study_file_mends_it(tmp_path):
 
 def test_a_stream_without_a_rate_or_with_other_channels_is_refused(tmp_path):
     with Amplifier(stated_hz=0):
-        with pytest.raises(UserError, match=r"states no sampling rate\. Give amplifier\.rate_hz"):
+        with pytest.raises(UserError, match=r"states no sampling rate.*\nrate_hz = 250$"):
             checked(tmp_path)
         with pytest.raises(UserError, match=r'no one channel "POz"\. It has O1, Oz'):
             checked(tmp_path, rate_hz=250, channels=["POz"])

@@ -13,6 +13,7 @@ import mne_bids
 from bci_online.results.export.eeg import Run
 from bci_online.results.export.marks import descriptions
 from bci_online.results.export.tables import Row, cell
+from bci_online.streams import reference
 from stimuli.codes import code_table
 
 _TASK = (
@@ -25,9 +26,9 @@ _README = """\
 
 Recorded with bci-online. {task}
 
-The EEG is as the amplifier sent it, unfiltered. Each run is one start of the program, so a session
-that was resumed or used again has several. Gaps in the EEG are filled with zeros and marked
-BAD_ACQ_SKIP. The events files say what was shown and decided.
+The EEG is as the amplifier sent it, unfiltered, less any reference that EEGReference names. Each
+run is one start of the program, so a session that was resumed or used again has several. Gaps in
+the EEG are filled with zeros and marked BAD_ACQ_SKIP. The events files say what was shown and decided.
 
 The participants' IDs, as the CSV tables have them:
 
@@ -42,11 +43,13 @@ def write_run(run: Run, raw: mne.io.BaseRaw, rows: list[Row], root: Path) -> Non
     )
     path = mne_bids.write_raw_bids(raw, path, readme=False, verbose="error")
     study, display, stem = run.session.study, run.part.display, path.directory / run.name
+    signal = run.part.signal
     _update(
         Path(f"{stem}_eeg.json"),
         TaskDescription=_TASK + " The EEG is simulated." * run.session.virtual,
         Instructions=study.text.instructions,
         Manufacturer="n/a",  # mne-bids would name the maker of the file format
+        EEGReference=reference.in_words(signal) if signal.reference else "n/a",
         EEGPlacementScheme="n/a",
         RecordingType="discontinuous" if _has_gaps(rows) else "continuous",
     )

@@ -14,6 +14,7 @@ from bci_online.session.config.study import Study
 from bci_online.session.events import Check
 from bci_online.session.protocol.photodiode import light_delay_s
 from bci_online.session.rigs.live import live_reader
+from bci_online.streams import reference
 from bci_online.streams.channels import unit_text
 from bci_online.streams.discovery import Found
 from bci_online.streams.ring import RingBuffer
@@ -72,8 +73,8 @@ def _labels(study: Study, reading: Reading) -> Check:
         remedies.append(
             "No label is of a site over the visual cortex, where the response is strongest. "
             + (
-                "Put the electrodes' 10-20 names into this line, or name those at the back of the "
-                "head as score_channels, " + to_add(labels=info.labels)
+                "Name those at the back of the head as score_channels, or put the electrodes' "
+                "10-20 names into any channels line and this one " + to_add(labels=info.labels)
                 if unplaced
                 else "Add an electrode there if you can, or accept these "
                 + to_add(score_channels=scored)
@@ -86,9 +87,7 @@ def _reference(info: SignalInfo) -> Check:
     if not info.reference:
         remedy = "Name the channels to subtract as amplifier.reference when a session begins."
         return Check.of("Reference", "the stream has none, and none is subtracted", warn=remedy)
-    names = [info.labels[column] for column in info.reference]
-    which = f"the average of {len(names)} electrodes" if names[2:] else " and ".join(names)
-    return Check.of("Reference", f"{which}, subtracted here")
+    return Check.of("Reference", f"{reference.in_words(info)}, subtracted here")
 
 
 def _rate(reading: Reading) -> Check:
@@ -109,8 +108,9 @@ def _chunks(study: Study, chunk_s: float) -> Check:
         return Check.of("Chunks", found, fail=f"{remedy} The limit is {_LONGEST_CHUNK_S:.0f} s.")
     if not study.amplifier.delay_s:
         remedy += (
-            " If it also holds samples back, its stamps are late and cannot show it: OpenBCI's "
-            "brainflow_lsl.py needs delay_s = 1 under [amplifier]."
+            " If it also holds samples back, its stamps are late and nothing here can show it. "
+            "Only for one that keeps a second queued, like OpenBCI's brainflow_lsl.py, add "
+            + to_add(delay_s=1)
         )
     return Check.of("Chunks", found, warn=remedy)
 

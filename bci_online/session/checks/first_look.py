@@ -17,6 +17,7 @@ from bci_online.streams.discovery import (
 )
 from bci_online.streams.inlet import Inlet
 from bci_online.streams.listening import listen
+from bci_online.streams.unlabelled import with_reasons
 
 _SLOWEST_HZ = 100  # beside the EEG, a slower stream is band powers or motion
 
@@ -58,12 +59,11 @@ def _corrections(inlet: Inlet, notify: Callable[[str], None]) -> dict[str, Any]:
     reading = read(inlet.xml, table, excerpt)
     if reading.left_out:
         keys["channels"] = reading.labels
-        reasons = ", ".join(f"{label} ({why})" for label, why in reading.left_out.items())
-        notify(f"Left out of channels: {reasons}.")
+        notify(f"Left out of channels: {with_reasons(reading.left_out)}.")
     if reading.likely_unit:
         keys["unit"] = reading.likely_unit
         notify("The unit is judged from the size of the EEG. Check it in the amplifier's manual.")
     if not any(canonical_labels(reading.labels)):
         keys["labels"] = reading.info.labels
-        notify("The stream names no sites. Put their 10-20 names into labels, and any channels.")
+        notify("The stream names no sites. Put their 10-20 names into labels and channels.")
     return keys

@@ -7,19 +7,18 @@ import numpy as np
 
 from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
-from bci_online.features.electrodes import canonical_labels
 from bci_online.session.config.amplifier import (
     AmplifierTable,
     column_of,
+    scored_at_the_back,
     scored_columns,
     signal_info,
     to_add,
-    with_eeg,
 )
 from bci_online.streams import channels, quality, reference
 from bci_online.streams.listening import Excerpt
 from bci_online.streams.signal import SignalInfo
-from bci_online.streams.unlabelled import not_eeg
+from bci_online.streams.unlabelled import left_out
 
 _RATE_ERROR = 0.002  # of three seconds of jittery stamps
 _PLAUSIBLE_UV = (0.3, 1000.0)  # a spread outside this is not EEG's
@@ -95,19 +94,19 @@ def read(
             + to_add(rate_hz=rounded_rate_hz(excerpt))
         )
     info = signal_info(header_xml, table)
-    scored_columns(info, table)  # which refuses a channel that is not there
     lacks_reference = header.unsubtracted is not None and not table.reference
     if began and (began.labels, began.rate_hz) == (info.labels, info.rate_hz):
         info = _as_it_began(began, info, header, table)
         doubt = "" if info.microvolts_per_unit else "it was not known when the session began"
         judged = _judged(samples, info, table)
         return Reading(info, excerpt, judged, lacks_reference, unit_doubt=doubt)
-    cap, left_out = _cap(header_xml, table, samples)
+    scored_columns(info, table)  # which refuses a channel that is not there
+    cap, others = _cap(header_xml, table, samples)
     if not table.channels:
-        info = with_eeg(info, cap)
+        info = scored_at_the_back(info, cap)
     info = _with_reference(info, sorted({*cap, *info.eeg}), header, table, samples)
     reading = Reading(info, excerpt, _judged(samples, info, table), lacks_reference)
-    return _with_unit(replace(reading, left_out={} if table.channels else left_out), header, table)
+    return _with_unit(replace(reading, left_out={} if table.channels else others), header, table)
 
 
 def rounded_rate_hz(excerpt: Excerpt) -> int:
@@ -141,15 +140,9 @@ def _cap(
         info = signal_info(header_xml, table.model_copy(update={"channels": None}))
     except UserError:  # only the study knows which are EEG
         return [], {}
-    labels = [info.labels[column] for column in info.eeg]
     wanted = {column_of(info, name) for name in table.score_channels or ()}
-    placed = [
-        bool(site) or column in wanted
-        for column, site in zip(info.eeg, canonical_labels(labels), strict=True)
-    ]
-    others = not_eeg(samples[:, info.eeg], info.rate_hz, table.mains_hz, placed)
-    eeg = [column for index, column in enumerate(info.eeg) if index not in others]
-    return eeg, {labels[index]: others[index] for index in sorted(others)}
+    others = left_out(info, samples, table.mains_hz, wanted)
+    return [column for column in info.eeg if info.labels[column] not in others], others
 
 
 def _with_reference(
@@ -171,13 +164,11 @@ def _with_reference(
     elif table.reference:
         columns = tuple(column_of(info, name) for name in table.reference)
     else:
-        proposed = [
-            c for c, label in enumerate(header.labels) if label in (header.unsubtracted or ())
-        ]
+        proposed = header.proposed_reference
         columns = reference.fitting(samples, cap, proposed, info.rate_hz, table.mains_hz)
     if not (eeg := [column for column in info.eeg if (column,) != columns]):  # which would be flat
         raise UserError("The only EEG channel is the reference. Change amplifier.reference.")
-    return replace(with_eeg(info, eeg), reference=columns)
+    return replace(scored_at_the_back(info, eeg), reference=columns)
 
 
 def _with_unit(reading: Reading, header: channels.StreamHeader, table: AmplifierTable) -> Reading:
@@ -218,5 +209,13 @@ def _with_unit(reading: Reading, header: channels.StreamHeader, table: Amplifier
 def _judged(
     samples: FloatArray, info: SignalInfo, table: AmplifierTable
 ) -> list[quality.Electrode]:
-    eeg = reference.referenced(samples, info)[:, info.eeg]
-    return quality.electrodes(eeg, info.rate_hz, table.mains_hz, info.microvolts_per_unit)
+    """A flat or railed input would look alive once the reference is subtracted from it."""
+    scale = info.microvolts_per_unit
+    sent, judged = (
+        quality.electrodes(own[:, info.eeg], info.rate_hz, table.mains_hz, scale)
+        for own in (samples, reference.referenced(samples, info))
+    )
+    return [
+        before if before.fault in ("flat", "saturated") else after
+        for before, after in zip(sent, judged, strict=True)
+    ]

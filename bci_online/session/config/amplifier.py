@@ -14,7 +14,7 @@ from bci_online.features.electrodes import canonical_label, posterior, scalp_pos
 from bci_online.recordings.xdf_writer import signal_header
 from bci_online.session.config.keys import Labels, Table, one_of
 from bci_online.streams import channels
-from bci_online.streams.signal import MAX_RATE_HZ, Kind, SignalInfo
+from bci_online.streams.signal import MAX_RATE_HZ, SignalInfo
 
 _MIDLINE = 0.05  # of the way from Cz to the nasion or inion; within it lie the C and T rows
 
@@ -91,6 +91,9 @@ def signal_info(header_xml: str, table: AmplifierTable) -> SignalInfo:
     labels = table.labels or header.labels
     info = channels.describe(header.name, rate_hz, labels, header.types, header.units)
     eeg = {column_of(info, name) for name in table.channels} if table.channels else set(info.eeg)
+    if not table.channels:  # a spare input that the study scores on has an electrode in it
+        named = {column_of(info, name) for name in table.score_channels or ()}
+        eeg |= {c for c in named if channels.could_be_eeg(labels[c], header.types[c])}
     if table.photodiode:
         eeg.discard(photodiode := column_of(info, table.photodiode))
         info = replace(
@@ -103,17 +106,13 @@ def signal_info(header_xml: str, table: AmplifierTable) -> SignalInfo:
         )
     scale = channels.shared_scale(header.units, eeg)
     scale = channels.microvolts_per_unit(table.unit) if table.unit else scale
-    return with_eeg(replace(info, microvolts_per_unit=scale), sorted(eeg))
+    return scored_at_the_back(replace(info, microvolts_per_unit=scale), sorted(eeg))
 
 
-def with_eeg(info: SignalInfo, eeg: Sequence[int]) -> SignalInfo:
+def scored_at_the_back(info: SignalInfo, eeg: Sequence[int]) -> SignalInfo:
     """The same source with these columns as its EEG, scored as far back as the labels tell."""
-    kinds: list[Kind] = [
-        "eeg" if c in eeg else "other" if kind == "eeg" else kind
-        for c, kind in enumerate(info.kinds)
-    ]
     scored = _rearmost([info.labels[column] for column in eeg])
-    return replace(info, kinds=tuple(kinds), scored=tuple(eeg[index] for index in scored))
+    return replace(info.with_eeg(eeg), scored=tuple(eeg[index] for index in scored))
 
 
 def _rearmost(labels: Sequence[str]) -> list[int]:
@@ -157,6 +156,12 @@ def recorded_header(info: SignalInfo, header_xml: str) -> str:
     sent = ElementTree.fromstring(header_xml)
     ours = ElementTree.fromstring(signal_header(info, sent.findtext("channel_format", "")))
     ours.extend(sent.findall("source_id"))
+    replaced = ("channels", "reference") if info.reference else ("channels",)
     for description in ours.findall("desc"):
-        description.extend(detail for detail in sent.findall("desc/*") if detail.tag != "channels")
+        description.extend(own for own in sent.findall("desc/*") if own.tag not in replaced)
+        if info.reference:  # the samples are stored as they were sent
+            reference = ElementTree.SubElement(description, "reference")
+            ElementTree.SubElement(reference, "subtracted").text = "No"
+            for column in info.reference:
+                ElementTree.SubElement(reference, "label").text = info.labels[column]
     return ElementTree.tostring(ours, encoding="unicode")
