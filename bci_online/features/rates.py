@@ -2,8 +2,6 @@
 
 import math
 
-from scipy.stats import binomtest
-
 
 def itr_bits_per_min(accuracy: float, targets: int, seconds_per_selection: float) -> float:
     """Wolpaw's information transfer rate, for an accuracy from 0 to 1; zero at or below chance.
@@ -20,6 +18,8 @@ def itr_bits_per_min(accuracy: float, targets: int, seconds_per_selection: float
 
 def accuracy_interval(accuracy: float, trials: int, level: float = 0.95) -> tuple[float, float]:
     """Wilson's interval for an accuracy measured on independent trials."""
+    from scipy.stats import binomtest  # here, so that reading a study file stays quick
+
     if trials == 0:
         return 0.0, 1.0
     low, high = binomtest(round(accuracy * trials), trials).proportion_ci(level, "wilson")

@@ -27,7 +27,7 @@ class WindowSettings:
     window_px: tuple[int, int] | None = None
     virtual: bool = False
     photodiode: bool = False
-    image_folder: Path = Path()
+    image_folder: Path | str = "."
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ Positions are in shares of the window, which mean the same on high-density scree
 applied to the values drawn, because setting the driver's table fails on some systems.
 """
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -90,7 +91,7 @@ class Window:
         """Prepare a scene, which takes longer than a frame."""
         if scene == self._scene:
             return
-        folder = self._settings.image_folder
+        folder = Path(self._settings.image_folder)
         self.targets = Targets(self.psychopy, scene, display, max_red_share, folder)
         self.still = self.targets.settings(still_shares(scene, display.refresh_hz))
         self._background = 2 * srgb_to_linear(scene.interface.background) ** (1 / display.gamma) - 1

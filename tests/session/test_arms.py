@@ -88,7 +88,7 @@ def test_it_replays(lab):
 
 
 def test_a_session_stopped_in_its_second_arm_resumes(tmp_path):
-    script = Script(("Block 8", "stop"))
+    script = Script(("Block 5", "stop"))
     stopped = simulated(tmp_path, person=Person(), operator=script.operator, **STUDY)
     assert len(stopped.course.searches) == 2
     done = resume(stopped.folder)

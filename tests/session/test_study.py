@@ -20,7 +20,7 @@ def test_the_template_has_every_key_and_shows_the_true_defaults():
     assert shown.factors.space == plain.factors.space
     for section, keys in plain.model_dump().items():
         for key in keys if isinstance(keys, dict) else [section]:
-            assert re.search(rf"(?m)^(# )?{key} = ", text), key
+            assert re.search(rf"(?m)^(# )?{key} = |\[\[{key}]]", text), key
 
 
 @pytest.mark.parametrize(

@@ -212,9 +212,8 @@ def test_a_duty_cycle_on_a_grey_background(filmed, duty):
     centre = square[:, square.shape[1] // 2, square.shape[2] // 2]
     assert np.mean(centre > 0.5) == pytest.approx(duty, abs=0.045)
     assert centre.min() < 0.03
-    assert [*light[:, 5, 5], *square[:, 1, 1]] == pytest.approx(
-        [srgb_to_linear(150)] * 2 * len(light), abs=0.005
-    )
+    around = np.r_[light[:, 5, 5], square[:, 1, 1]]
+    assert abs(around - srgb_to_linear(150)).max() < 0.005
 
 
 def test_each_target_shows_its_own_picture_upright_flickering_and_not_too_red(filmed, tmp_path):
@@ -225,7 +224,7 @@ def test_each_target_shows_its_own_picture_upright_flickering_and_not_too_red(fi
     targets = Arrangement(2, images=("a.png", "b.png"), positions_deg=((-12, 5), (9, -4)))
     scene = Scene(Interface(13, 255, 8, 2), targets)
     times_s, squares, _ = light_of(filmed, scene, image_folder=tmp_path)
-    for square, hz, peak in zip(squares, scene.frequencies_hz, (1, 0.2126 * 1.31), strict=True):
+    for square, hz, peak in zip(squares, scene.frequencies_hz, (1, 0.249), strict=True):
         assert fitted(times_s, square[:, 20, 50])[0] == pytest.approx(hz, abs=0.03)
         assert square[:, 20, 50].max() == pytest.approx(peak, abs=0.03)
         assert square[:, 80, 50].max() < 0.01

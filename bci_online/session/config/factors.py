@@ -7,11 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self, get_args
 
-from pydantic import BeforeValidator, Field, PrivateAttr, RootModel, TypeAdapter, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, RootModel, model_validator
 
 from bci_online import lab_code
 from bci_online.errors import UserError
-from bci_online.session.config.keys import ImageFile, Positive, Table
+from bci_online.session.config.keys import Positive, Table, beside_the_study
 from calibration import DEPTH, Choice, Continuous, Fixed, Normal, Space, ssvep_space
 from calibration.space import Curve
 from stimuli import Scene
@@ -156,7 +156,7 @@ class FactorTable(Table):
 
 def _allowed(factor: Factor, value: float | str | None) -> Any:
     if factor.name == "image":
-        return TypeAdapter(ImageFile).validate_python(str(value))
+        return beside_the_study(str(value))
     if isinstance(factor.values, Choice):
         spelt = {str(level).casefold(): level for level in factor.values.levels}
         return factor.values.check(spelt.get(str(value).strip().casefold(), value))

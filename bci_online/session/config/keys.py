@@ -40,13 +40,14 @@ def _distinct(labels: tuple[str, ...]) -> tuple[str, ...]:
     return labels
 
 
-def _beside_the_study(name: str) -> str:
+def beside_the_study(name: str) -> str:
+    """A picture's file name, which may not lead out of the study file's folder."""
     path = PureWindowsPath(name)  # which takes both kinds of slash
     if not name or path.anchor or ".." in path.parts:
-        raise ValueError("It must be a file in the study file's folder, or in a folder inside it")
+        raise ValueError("An image must be in the study file's folder, or in a folder inside it")
     return path.as_posix()
 
 
-ImageFile = Annotated[str, AfterValidator(_beside_the_study)]
+ImageFile = Annotated[str, AfterValidator(beside_the_study)]
 Positive = Annotated[float, Field(gt=0)]
 Labels = Annotated[tuple[str, ...], AfterValidator(_distinct)]
