@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -15,6 +16,7 @@ from bci_online.cli.app import app
 from bci_online.session.config.study import Study
 from bci_online.session.config.study_file import StudyFile
 from benchmarks.lab import write_study
+from tools import reference
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -49,13 +51,22 @@ def test_the_tutorial_runs(tmp_path):
     page = ROOT / "docs/tutorial.md"
     (tmp_path / "study.toml").write_text(blocks(page, "toml")[0], encoding="utf-8")
     script = "".join(blocks(page, "sh", runnable=True))
-    assert "no mismatch" in succeeds(["bash", "-ec", script], tmp_path)
-    assert (tmp_path / "group-report.html").is_file()
+    assert "no mismatch" in succeeds(
+        ["bash", "-ec", script.replace("--people 8", "--people 3 --jobs 1")], tmp_path
+    )
+    assert "default − published" in (tmp_path / "group-report.html").read_text(encoding="utf-8")
     assert len(list(tmp_path.glob("export/bids/sub-*"))) == 3
 
 
-def test_the_study_examples_are_valid(tmp_path):
-    for text in blocks(ROOT / "docs/study-file.md", "toml"):
+def test_the_reference_pages_are_those_of_the_code():
+    for path, page in reference.pages().items():
+        assert path.read_text(encoding="utf-8") == page, "Run python -m tools.reference"
+
+
+@over([ROOT / "docs" / f"{name}.md" for name in ("study-file", "designs", "stimuli", "extending")])
+def test_the_study_examples_are_valid(page, tmp_path):
+    shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
+    for text in blocks(page, "toml"):
         path = write_study(tmp_path, short=False, **tomllib.loads(text))
         assert isinstance(StudyFile.load(path).study, Study)
 

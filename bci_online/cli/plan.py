@@ -26,6 +26,7 @@ def plan(
     ] = None,
     targets: TargetsOption = None,
     strength: StrengthOption = 1.0,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the sessions here.")] = None,
     jobs: JobsOption = -1,
     scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
@@ -42,7 +43,7 @@ def plan(
     use_workers(context, jobs, scheduler)
     pilots = [(recording, targets) for recording in borrow or () if targets]
     done = progress(
-        rehearsals(study, people, strength=strength, borrow=pilots), people, "Rehearsing"
+        rehearsals(study, people, strength=strength, borrow=pilots, out=out), people, "Rehearsing"
     )
     result = summarise_plan(file, list(done))
     if as_json:

@@ -27,13 +27,7 @@ Targets = Mapping[Any, float | tuple[float, float] | None] | TargetsFile | Path 
 
 
 class _Estimator(ClassifierMixin, BaseEstimator):
-    """The parameters that all decoders share.
-
-    ``targets`` is a targets file, or maps each label to its frequency in Hz, to (frequency, phase
-    in degrees) where flicker is phase-locked, or to None for rest. ``start_s`` and ``mains_hz``
-    take the place of the file's. ``window_s`` is by default all that is usable. ``rate_hz`` and
-    ``tmin_s``, the time of the first sample from the onset, describe (epochs, channels, samples)
-    arrays; MNE epochs state their own.
+    """What all the decoders share. ``EntropyDropDBN`` describes the parameters.
 
     A flat epoch is predicted as ``no_decision_``, which is no class: "" among texts, and among
     numbers -1, or one less than the lowest if that is negative.
@@ -131,7 +125,19 @@ class _Estimator(ClassifierMixin, BaseEstimator):
 
 
 class EntropyDropDBN(_Estimator):
-    """The default decoder: the entropy drop of each target's response, read by the DBN."""
+    """The default decoder: the entropy drop of each target's response, read by the DBN.
+
+    ``CCA``, ``FBCCA``, ``EnsembleTRCA`` and ``TDCA`` take the same.
+
+    Args:
+        targets: A targets file, or a map from each label to its frequency in Hz, to (frequency,
+            phase in degrees) where flicker is phase-locked, or to None for rest.
+        window_s: The EEG for one decision. By default all that is usable.
+        start_s: From the onset to that window, in place of the targets file's.
+        mains_hz: The hum to remove, in place of the targets file's.
+        rate_hz: Of (epochs, channels, samples) arrays. MNE epochs state their own.
+        tmin_s: The time of such an array's first sample, from the onset.
+    """
 
     name = "dbn"
 

@@ -1,5 +1,6 @@
 """What a study will take, found by rehearsing it on virtual people."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bci_online.errors import UserError
 from bci_online.jobs import each
 from bci_online.results.comparison import Measure
 from bci_online.results.outcome import Outcome
@@ -17,7 +19,7 @@ from bci_online.results.variants import Variants
 from bci_online.session.config.study_file import StudyFile
 from bci_online.session.demo import simulate_session
 from bci_online.session.events import Answer
-from bci_online.session.log.folder import load_session
+from bci_online.session.log.folder import is_taken, load_session
 from bci_online.session.runner import Operator
 from bci_online.simulation.person import Traits, VirtualPerson
 
@@ -31,7 +33,12 @@ class Rehearsed(NamedTuple):
 
 
 def rehearsals(
-    study: Path, people: int, *, strength: float = 1.0, borrow: Sequence[tuple[Path, Path]] = ()
+    study: Path,
+    people: int,
+    *,
+    strength: float = 1.0,
+    borrow: Sequence[tuple[Path, Path]] = (),
+    out: Path | None = None,
 ) -> Iterator[Rehearsed]:
     """Each person's, on joblib's workers, which must be able to read the same files.
 
@@ -40,9 +47,14 @@ def rehearsals(
         people: How many to rehearse.
         strength: Times a typical person's response.
         borrow: Recordings, each with its targets file, whose EEG the people take in turn.
+        out: A new folder in which to keep the sessions, as V01, V02 and so on.
     """
     paths = [(recording.resolve(), targets.resolve()) for recording, targets in borrow]
-    yield from each(partial(_rehearse, study.resolve(), strength, paths), range(people))
+    if out and is_taken(out):
+        raise UserError(f"{out} already holds files, and nothing is overwritten. Choose another.")
+    yield from each(
+        partial(_rehearse, study.resolve(), strength, paths, out and out.resolve()), range(people)
+    )
 
 
 def summarise_plan(file: StudyFile, done: Sequence[Rehearsed]) -> dict[str, Any]:
@@ -86,7 +98,7 @@ def summarise_plan(file: StudyFile, done: Sequence[Rehearsed]) -> dict[str, Any]
 
 
 def _rehearse(
-    study: Path, strength: float, borrow: Sequence[tuple[Path, Path]], seed: int
+    study: Path, strength: float, borrow: Sequence[tuple[Path, Path]], out: Path | None, seed: int
 ) -> Rehearsed:
     file = StudyFile.load(study)
     options: dict[str, Any] = {
@@ -98,8 +110,11 @@ def _rehearse(
     else:
         person = VirtualPerson(seed, **options)
     with tempfile.TemporaryDirectory() as scratch:
-        simulate_session(file, Path(scratch, "P"), seed, Operator(), person=person)
-        session = load_session(Path(scratch, "P"))
+        folder = Path(scratch, f"V{seed + 1:02}")  # alone, so that its seed sets the order of arms
+        simulate_session(file, folder, seed, Operator(), person=person, name=folder.name)
+        session = load_session(folder)
+        if out:
+            shutil.copytree(folder, out / folder.name)
     outcome, variants = Outcome.of(session.course), Variants(session)
     scores = variants.relative_scores if outcome.response == "shown" and variants.complete else {}
     flicker_s = sum(answer.shown.flicker_s for answer in session.all(Answer))

@@ -65,11 +65,21 @@ def true_response(
 
 
 class VirtualPerson:
-    """Looks at the cued target, and responds as ``participant(seed, population)`` says.
+    """Looks at the cued target, and responds as a seeded response surface says.
 
     The surface sets the response's power over the background at the cued target's own frequency.
-    Without a cue the person spells ``intent`` on labelled targets, and after that looks away.
-    ``display_delay_s`` is how long light lags its marker, as a photodiode channel would show.
+
+    Args:
+        seed: Picks the person.
+        channels: How many electrodes they wear.
+        rate_hz: The sampling rate.
+        mains_hz: The frequency of their hum.
+        name: Their stream's name.
+        intent: What they spell on labelled targets without a cue, before they look away.
+        display_delay_s: Adds a photodiode channel, whose light lags each marker by this much.
+        traits: How strong, steady and attentive they are.
+        population: "typical", or "atypical" for someone far from the priors.
+        head: Their EEG, in place of a simulated one.
     """
 
     def __init__(
