@@ -21,11 +21,15 @@ class Measure(NamedTuple):
 
     title: str
     values: dict[str, list[float]]
+    bounds: tuple[float, float] = (-np.inf, np.inf)
 
     @property
     def means(self) -> dict[str, Estimate]:
         """With 95% intervals between people."""
-        return {name: Estimate(*mean_interval(own).tolist()) for name, own in self.values.items()}
+        return {
+            name: Estimate(*mean_interval(own).clip(*self.bounds).tolist())
+            for name, own in self.values.items()
+        }
 
     @property
     def tested(self) -> dict[str, list[float]]:
@@ -67,11 +71,13 @@ class Comparison:
         title = objective.title + " over the person's mean" * objective.zero_based
         found = {
             "score": self._measure(title, lambda own: own.relative_scores),
-            "accuracy": self._measure("Accuracy of live decisions", lambda own: own.accuracy),
+            "accuracy": self._measure(
+                "Accuracy of live decisions", lambda own: own.accuracy, (0, 1)
+            ),
         }
         for unit in ("minutes", "blocks") if self.arms else ():
             title = f"{unit.capitalize()} to {self.criterion:.0%} of the best"
-            found[unit] = self._measure(title, partial(self._time_to, unit=unit))
+            found[unit] = self._measure(title, partial(self._time_to, unit=unit), (0, np.inf))
         return found
 
     def reached(self, arm: str) -> int:
@@ -92,9 +98,14 @@ class Comparison:
             shares.append([steps[max(0, index)].share for index in latest])
         return along, mean_interval(shares)
 
-    def _measure(self, title: str, of: Callable[[Variants], dict[str, float]]) -> Measure:
+    def _measure(
+        self,
+        title: str,
+        of: Callable[[Variants], dict[str, float]],
+        bounds: tuple[float, float] = (-np.inf, np.inf),
+    ) -> Measure:
         each = [of(own) for own in self.people.values()]
-        return Measure(title, {name: [own[name] for own in each] for name in each[0]})
+        return Measure(title, {name: [own[name] for own in each] for name in each[0]}, bounds)
 
     def _time_to(self, person: Variants, unit: str) -> dict[str, float]:
         """An arm that never got there counts as the length of the longest search."""

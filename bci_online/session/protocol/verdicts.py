@@ -35,7 +35,8 @@ def confirmation(study: Study, course: Course) -> Judged:
     }
     winner = max(fresh, key=lambda arm: fmean(fresh[arm] or [-math.inf]), default=None)
     proposal = course.of_arm(winner).proposals[-1]
-    if winner:  # whose own estimates may be of another score, over another start
+    same_score = study.arm(winner).search.objective == study.search.objective
+    if not (same_score and proposal.start == course.start):  # so the arm's estimates do not apply
         alike = {"start": course.start, "estimate": None, "expected_gain": None}
         proposal = proposal.model_copy(update=alike)
     arms = [[b for b in scored if b.arm == arm] for arm in ("start", winner or "recommended")]
