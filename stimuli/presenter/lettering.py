@@ -1,6 +1,7 @@
 """Text as pictures, in a font that has every one of its characters."""
 
 import functools
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from matplotlib.ft2font import FT2Font
 from PIL import Image, ImageDraw, ImageFont
 
 from stimuli.errors import StimulusError
+from stimuli.presenter.scripts import as_drawn
 
 Size = tuple[int, int]
 _PREFERRED = ("sans", "hei", "yahei", "msyh", "pingfang", "gothic", "arial")
@@ -18,7 +20,8 @@ _PREFERRED = ("sans", "hei", "yahei", "msyh", "pingfang", "gothic", "arial")
 @functools.lru_cache(maxsize=256)
 def font_file(text: str) -> str:
     """The first installed font that can show all of the text."""
-    wanted = {character for character in text if not character.isspace()}
+    drawn = "".join(map(as_drawn, text.split("\n")))
+    wanted = {c for c in drawn if not (c.isspace() or unicodedata.category(c) == "Cf")}
     lacking = wanted
     for path in _fonts():
         if not (missing := {c for c in wanted if ord(c) not in _characters(path)}):
@@ -56,28 +59,28 @@ def key_labels(
     """Each label in black at its centre, as large as fits a key. ``rimmed`` suits a pattern."""
     image = Image.new("RGBA", size_px)
     for label, centre in zip(labels, centres_px, strict=True):
-        path, height_px = font_file(label), 0.45 * key_px
-        width_px = _font(path, round(height_px)).getlength(label)
+        path, height_px, drawn = font_file(label), 0.45 * key_px, as_drawn(label)
+        width_px = _font(path, round(height_px)).getlength(drawn)
         font = _font(path, round(height_px * min(1.0, 0.8 * key_px / max(width_px, 1))))
         rim: dict[str, Any] = {
             "stroke_width": round(0.03 * key_px + 1) * rimmed,
             "stroke_fill": "white",
         }
-        ImageDraw.Draw(image).text(centre, label, "black", font, anchor="mm", **rim)
+        ImageDraw.Draw(image).text(centre, drawn, "black", font, anchor="mm", **rim)
     return image
 
 
 def _wrapped(text: str, font: ImageFont.FreeTypeFont, width_px: float) -> Iterator[str]:
-    """Lines broken at spaces, or anywhere in scripts that have none."""
+    """Lines to draw, broken at spaces, or anywhere in scripts that have none."""
     for given in text.split("\n"):
         line = ""
         for character in given:
-            if line and font.getlength(line + character) > width_px:
+            if line and font.getlength(as_drawn(line + character)) > width_px:
                 whole, _, rest = line.rpartition(" ")
-                yield whole or rest
+                yield as_drawn(whole or rest, given)
                 line = rest if whole else ""
             line += character
-        yield line
+        yield as_drawn(line, given)
 
 
 @functools.cache

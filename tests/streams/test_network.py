@@ -30,3 +30,10 @@ def test_the_users_own_settings_hold(tmp_path):
 
 def test_a_mistyped_settings_path_is_refused_because_liblsl_would_multicast(tmp_path):
     assert "which is not a file" in chosen(tmp_path, LSLAPICFG="lsl_apl.cfg")
+
+
+def test_a_liblsl_that_cannot_load_is_named_with_its_remedy(tmp_path):
+    (library := tmp_path / "lsl.dll").write_text("not a library")
+    last = chosen(tmp_path, PYLSL_LIB=str(library)).splitlines()[-1]
+    assert "UserError: LSL's library, liblsl, did not load" in last
+    assert "Unset it" in last

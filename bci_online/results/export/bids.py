@@ -28,7 +28,8 @@ Recorded with bci-online. {task}
 
 The EEG is as the amplifier sent it, unfiltered, less any reference that EEGReference names. Each
 run is one start of the program, so a session that was resumed or used again has several. Gaps in
-the EEG are filled with zeros and marked BAD_ACQ_SKIP. The events files say what was shown and decided.
+the EEG are filled with zeros and marked BAD_ACQ_SKIP. The events files say what was shown and
+decided.
 
 The participants' IDs, as the CSV tables have them:
 

@@ -2,13 +2,13 @@
 
 import re
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 
 from bci_online.errors import UserError
+from bci_online.files import scratch_beside
 from bci_online.jobs import each
 from bci_online.results.export import FORMATS, bids, eeg, shareable
 from bci_online.results.export.eeg import Run
@@ -43,8 +43,8 @@ def write_export(
     copies = len({"bids", "fif"} & {*formats})
     runs = _runs(sessions, microvolts_per_unit) if copies else []
     _check_room(runs, out, copies)
-    with tempfile.TemporaryDirectory(prefix=".new-", dir=out.parent) as name:
-        scratch, draft = Path(name), Path(name, "export")
+    with scratch_beside(out) as scratch:
+        draft = scratch / "export"
         draft.mkdir()
         if "csv" in formats:
             (draft / "csv").mkdir()

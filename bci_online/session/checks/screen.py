@@ -9,6 +9,7 @@ from bci_online.session.protocol import feasibility
 from stimuli import StimulusError
 from stimuli.presenter import Measured
 from stimuli.presenter.lettering import font_file
+from stimuli.presenter.scripts import is_garbled
 
 
 def check(study: Study, measured: Measured) -> Iterator[Check]:
@@ -34,14 +35,17 @@ def check(study: Study, measured: Measured) -> Iterator[Check]:
     remedy = "Change the ranges under [factors], or sit nearer." if share < 0.1 else None
     yield Check.of("Interfaces", found, fail=feasibility.obstacle(study, display), warn=remedy)
 
+    labels = [*(study.targets.labels or ()), *study.use.speller_keys]
+    yield _text([*dict(study.text).values(), *labels])
+
+
+def _text(texts: list[str]) -> Check:
     try:
-        for text in (
-            *dict(study.text).values(),
-            *(study.targets.labels or ()),
-            *study.use.speller_keys,
-        ):
+        for text in texts:
             font_file(text)
     except StimulusError as error:
-        yield Check(name="Text", result="fail", found=str(error))
-    else:
-        yield Check.of("Text", "a font has every character")
+        return Check(name="Text", result="fail", found=str(error))
+    for text in filter(is_garbled, texts):
+        remedy = "Install the FriBiDi library: on Windows, put fribidi.dll in a folder on PATH."
+        return Check.of("Text", f'the letters of "{text}" would not be joined', fail=remedy)
+    return Check.of("Text", "a font has every character")

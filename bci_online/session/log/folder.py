@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from bci_online.errors import UserError
+from bci_online.files import scratch_beside
 from bci_online.session.config.study import Study
 from bci_online.session.events import Entry, Opened, Part, Point, Trial, Use
 from bci_online.session.log.course import Course
@@ -157,7 +157,7 @@ def create_session(
     if is_taken(folder):
         raise taken
     folder.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".new-", dir=folder.parent) as scratch:
+    with scratch_beside(folder) as scratch:
         draft = Path(scratch, "session")
         draft.mkdir()
         with (draft / STUDY).open("xb", buffering=0) as file:

@@ -1,10 +1,10 @@
 """Reports: one self-contained HTML page on a session, or on a group."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from bci_online.errors import UserError
+from bci_online.files import scratch_beside
 from bci_online.results.variants import CRITERION
 from bci_online.session.log.folder import Session, is_taken
 from bci_online.views.report.group import group_page
@@ -53,7 +53,7 @@ def write_report(
     with paper_style():
         page = session_page(sessions[0]) if alone else group_page(sessions, unread, criterion)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".new-", dir=path.parent) as scratch:
+    with scratch_beside(path) as scratch:
         draft = Path(scratch, REPORT)
         draft.write_text(page.html, encoding="utf-8")
         draft.replace(path)
