@@ -51,11 +51,13 @@ class Retrace:
             try:
                 computed = self._again(event)
             except MissingEEG as error:
-                computed, self._rig = None, None
+                computed = None
+                self._end_part()
                 self.missing.append(str(error))
             if self._rig and self._rig.damaged and self._rig.damage not in self.missing:
                 self.missing.append(self._rig.damage)
             yield event, computed
+        self._end_part()
 
     def _again(self, event: Entry) -> Step | None:
         if isinstance(event, Part):
@@ -90,8 +92,14 @@ class Retrace:
             return self.steps.selection(use, order, lambda key: keyboard.text_after(use, keys, key))
         return None
 
+    def _end_part(self) -> None:
+        if self._rig:
+            self._rig.close()
+        self._rig = None
+
     def _begin(self, part: Part) -> None:
-        self._rig = self._use = None
+        self._end_part()
+        self._use = None
         if part.saved_decoder:
             first = self._session.parts[0]
             try:

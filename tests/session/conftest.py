@@ -20,7 +20,7 @@ def chair(monkeypatch):
     def seat(person=None):
         person = person or Person()
 
-        def equipment(study, _folder, _model, _desk, exposure_s, _use):
+        def equipment(study, _folder, _model, _desk, exposure_s, _use, _began=None):
             return contextlib.nullcontext(SimulatedEquipment(study, person, exposure_s))
 
         monkeypatch.setattr(live, "_equipment", equipment)

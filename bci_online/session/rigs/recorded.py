@@ -50,6 +50,10 @@ class RecordedRig:
                 waiting = not watch.poll(shown.onset_s)
         return shown
 
+    def close(self) -> None:
+        """Let go of the file, whose folder Windows would otherwise refuse to move."""
+        self._chunks.close()
+
     def _note_damage(self, damage: xdf.Damage) -> None:
         self.damaged |= not damage.cut
 
