@@ -37,7 +37,7 @@ def main() -> None:
         )
     print(f"{STUDIES} studies of {EACH}, drawn from the {len(scores)} of {PEOPLE} who responded\n")
     print(
-        "| One pair, by t | Any pair, by Holm | One pair, by Wilcoxon | Friedman |\n|---|---|---|---|"
+        "| A pair, by t | Any pair, by Holm | A pair, by Wilcoxon | Friedman |\n|---|---|---|---|"
     )
     print("| " + " | ".join(f"{share:.1%}" for share in np.mean(found, axis=0)) + " |")
 

@@ -150,8 +150,9 @@ def replay(
         study = Study.model_validate(settings)
     except ValidationError as error:
         first = error.errors()[0]
-        where = ".".join(map(str, first["loc"]))
-        raise UserError(f"{where} {first['msg'].removeprefix('Value error, ')}.".strip()) from None
+        where = "".join(f"{'.'.join(map(str, loc))}: " for loc in [first["loc"]] if loc)
+        reason = first["msg"].removeprefix("Value error, ").rstrip(".")
+        raise UserError(f"{where}{reason}.") from None
     if folder := session.study.code_folder:
         study = study.with_code(folder)
     rescored, unknown = study.settings() != session.study.settings(), _unknown_without_code(study)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy.stats import mannwhitneyu, spearmanr
 
 from bci_online.decoding.classical.decoders import FBCCA
+from bci_online.decoding.classical.formulas import combine
 from bci_online.decoding.evaluation import offline
 from bci_online.decoding.objectives.scoring import score
 from bci_online.decoding.online.cues import flicker_of
@@ -102,7 +103,7 @@ def cells(path: Path, name: str, window_s: float) -> Iterator[tuple[list[float],
     flicker = flicker_of(targets)
     trials = offline.collect(source, targets).trials
     odds = [
-        np.log([FBCCA().probabilities(window, flicker) for window in windows])
+        np.array([combine(FBCCA().correlations(window, flicker)) for window in windows])
         for windows in (trial.window.split(window_s) for trial in trials)
     ]
     scored = score(source, targets, name)

@@ -46,6 +46,6 @@ def test_one_trials_score_says_how_well_its_led_decodes(data):
 
 def test_mistakes_are_named_and_the_plain_output_has_means(cli, data):
     path, targets = data / "kalunga/s01_run1_raw.fif", data / "kalunga/targets.toml"
-    assert "Use whitened, ersp" in cli("score", path, "--targets", targets, "--objective", "x").err
+    assert "of whitened, ersp" in cli("score", path, "--targets", targets, "--objective", "x").err
     assert "no file" in cli("score", "absent.fif", "--targets", targets).err
     assert "Mean whitened score of 17Hz" in cli("score", path, "--targets", targets).out

@@ -274,7 +274,7 @@ def test_damage_costs_an_export_only_what_was_damaged(cli, session, tmp_path):
 def test_the_command_never_overwrites_and_explains_each_refusal(cli, session, tmp_path):
     folder = shutil.copytree(session.folder, tmp_path / "copy")
     result = cli("export", folder, "--format", "CSV", "--json").json
-    assert (result["csv"], len(result["files"])) == (str(folder / "export/csv"), 5)
+    assert (result["csv"], len(result["files"])) == (str(folder / "export/csv"), 6)
     for recording in folder.glob("*.xdf"):
         recording.unlink()
     again = Path(__file__).with_name("format_1"), Path(__file__).with_name("format_1_unfinished")

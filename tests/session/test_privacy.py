@@ -77,4 +77,4 @@ def test_another_host_reads_the_eeg_but_nothing_that_is_spelt(tmp_path):
 def test_a_study_can_ask_for_the_speller_on_lsl(tmp_path):
     study = StudyFile.load(write_study(tmp_path, use={"speller_on_lsl": True})).study
     with checked_rig(study, tmp_path, None, print, wait_s=0, spelling=True):
-        assert [stream.name for stream in visible_streams()] == ["bci-online-markers"]
+        assert {s.name for s in visible_streams()} == {"bci-online-markers", "bci-online-codes"}

@@ -146,5 +146,5 @@ def test_rescoring_says_what_would_have_changed_and_leaves_the_session_alone(sim
     result = cli("replay", folder, *options, "--json").json
     assert result["changed"]["scores"] == 2
     assert result["replayed"]["scores"] != result["logged"]["scores"]
-    assert "must be one of" in cli("replay", folder, "--decoder", "svm").err
+    assert "Choose one of dbn" in cli("replay", folder, "--decoder", "svm").err
     assert {path: path.read_bytes() for path in folder.iterdir()} == before

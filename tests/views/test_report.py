@@ -384,7 +384,8 @@ def test_a_folder_of_sessions_gives_the_groups_report(cli, page, sessions, tmp_p
     assert "participants are virtual" in page.inner_text("header")
     assert page.locator("#people tbody tr").count() == 2
     assert page.locator("#spread tbody tr").count() == 4
-    assert page.eval_on_selector_all("img", "all => all.filter(i => i.naturalWidth).length") == 4
+    assert page.eval_on_selector_all("img", "all => all.filter(i => i.naturalWidth).length") == 9
+    assert page.locator("a[download$=csv]").count() == 9
     assert page.locator("#people tbody td:first-child").all_inner_texts() == ["1", "2"]
     own_hz = sorted(summarise(session)["recommended"]["frequency_hz"] for session in sessions)
     assert [*map(float, page.locator("#spread td").all_inner_texts()[4:6])] == own_hz

@@ -55,7 +55,12 @@ def test_a_missing_sample_leaves_the_electrodes_and_the_spectrum_whole():
 
 @pytest.mark.parametrize(
     ("noise_uv", "hum_uv", "fault", "doubtful"),
-    [(10, 0, None, False), (400, 0, "noisy", True), (400, 1000, None, True)],
+    [
+        (10, 0, None, False),
+        (400, 0, "noisy", True),
+        (400, 1000, "noisy", True),
+        (120, 0, None, True),
+    ],
 )
 def test_channels_that_are_all_at_400_microvolts_never_look_good(noise_uv, hum_uv, fault, doubtful):
     times_s = np.arange(1000) / 250

@@ -129,6 +129,7 @@ def test_a_replay_tells_explained_differences_from_real_ones(cause, words, real)
         "mismatches": real,
         "explained": {"version": 0, "processor": 0, "damage": 0, cause: 3},
         "missing": ["Line 7 is damaged."],
+        "not_run": [],
         "changed": counts,
         "first_mismatches": [{"event": "block", "block": 1, "fields": ["score"]}] * real,
     }

@@ -35,11 +35,12 @@ class FBCCA(Decoder):
     description = "filter-bank canonical correlation analysis"
 
     def probabilities(self, window: Window, flicker: Flicker) -> FloatArray:
-        bases, bands = (
-            _bases(flicker, len(window), window.rate_hz),
-            _sub_bands(window.padded, window, flicker),
-        )
-        return _probabilities([formulas.cca(band, bases) for band in bands], window)
+        return _probabilities(self.correlations(window, flicker), window)
+
+    def correlations(self, window: Window, flicker: Flicker) -> list[FloatArray]:
+        """Each sub-band's with each target."""
+        bases = _bases(flicker, len(window), window.rate_hz)
+        return [formulas.cca(band, bases) for band in _sub_bands(window.padded, window, flicker)]
 
 
 class _Templates(NamedTuple):

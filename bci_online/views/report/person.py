@@ -149,11 +149,14 @@ def _factors(session: Session, recommended: Point | None, objective: str) -> Pla
         with Search.of(session) as search:
             optimizer = search.optimizer
         figure = plot_factors(optimizer, objective, recommended=recommended, across=_ACROSS)
+        curves = {f.name: factor_curve(optimizer, f, recommended) for f in factors.space.free}
     except (UserError, CalibrationError):  # the screen is lost, or the study no longer fits the log
         return None
-    rows = []
-    for axes, factor in zip(figure.axes, factors.space.free, strict=False):
-        axes.set_xlabel(factors.used[factor.name].label.replace("Centre f", "F"))
-        curve = factor_curve(optimizer, factor, recommended).items()
-        rows += [{"factor": factor.name, "value": value, **at._asdict()} for value, at in curve]
+    for axes, name in zip(figure.axes, curves, strict=False):
+        axes.set_xlabel(factors.used[name].label.replace("Centre f", "F"))
+    rows = [
+        {"factor": name, "value": value, **estimate._asdict()}
+        for name, curve in curves.items()
+        for value, estimate in curve.items()
+    ]
     return Plate(figures.resized(figure, 0.6 + 1.5 * -(-len(figure.axes) // _ACROSS)), rows)
