@@ -3,11 +3,13 @@
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from bci_online.session.config.sections import SPELLER_KEYS
 from benchmarks.lab import virtual_screen
 from stimuli import Arrangement, Interface, Scene
 from stimuli.flicker import luminance_frames
@@ -17,6 +19,7 @@ KINDS = {
     "Plain": {},
     "Pulses on a grey background": {"waveform": "square", "duty": 0.3, "background": 128},
     "Checkerboards": {"pattern": "checkerboard"},
+    "A speller of checkerboards, with its text": {"pattern": "checkerboard"},
     "Gratings": {"pattern": "grating"},
     "Moving gratings": {"pattern": "motion"},
     "40 pictures on a grey background": {
@@ -49,6 +52,7 @@ def table() -> Iterator[str]:
 
         def draw_ours(values: np.ndarray) -> None:
             window.draw_targets(values)
+            window.draw_text("HELLO" * bool(scene.labels), header=True)
             window.draw_fixation(7)
 
         def cost_ms(draw: Callable[[np.ndarray], None], values: np.ndarray) -> float:
@@ -59,7 +63,8 @@ def table() -> Iterator[str]:
             return 1000 * taken_s
 
         for title, changes in KINDS.items():
-            window.load(scene := plain.changed(**changes), window.display(60), 0.6)
+            scene = replace(plain.changed(**changes), labels=SPELLER_KEYS * ("speller" in title))
+            window.load(scene, window.display(60), 0.6)
             shares = luminance_frames(scene, 60, 150)
             frames = zip(shares, window.targets.settings(shares), strict=True)
             costs = [(cost_ms(draw_rects, a), cost_ms(draw_ours, b)) for a, b in frames]

@@ -20,8 +20,9 @@ from bci_online.results.export.tables import write_tables
 from bci_online.results.summary import summarise
 from bci_online.session import runner
 from bci_online.session.config.study_file import StudyFile
-from bci_online.session.events import Note, Opened, Trial
-from bci_online.session.log.folder import LOG, EventLog, create_session, load_session
+from bci_online.session.events import Note, Trial
+from bci_online.session.log.folder import LOG, EventLog, load_session
+from bci_online.session.opening import Opening
 from bci_online.session.operator import ACTIONS, Controls, Observer, Observers
 from bci_online.session.replay import recompute
 from bci_online.session.rigs.simulated import SimulatedEquipment
@@ -34,6 +35,7 @@ from benchmarks.lab import write_study
 from tests.session.cast import FAULTS, Person, single_trials
 
 LOW_HZ, HIGH_HZ, REST_S, STRETCH_S, SLACK_S = 9, 22, 4, 6, 0.05
+DESIGNS = ("search", "search", "conditions", "arms", "search")
 WEIGHTS = {"pause": 2, "stop": 0.6, "repeat": 2, "veto": 2, "comfort": 3, "note": 2, "kill": 1}
 
 
@@ -91,15 +93,23 @@ class Run(Observer):
             self.accepted.append((self._now_s, action, text, about))
 
 
-def random_study(folder, random, short):
+def random_study(folder, random, short, design):
     closing = {"confirmation_pairs": int(random.integers(3)), "calibration_trials": 4}
     protocol = {"rest_s": REST_S, "flicker_s": 2.5, "cue_s": 2, **closing}
     study = single_trials(0.8, **protocol)
     if not short:
         search = {"blocks": 3, "objective": str(random.choice(["whitened", "ersp"]))}
         study = {"search": search, "protocol": protocol | {"trials": 3}}
+    if design == "arms":
+        study["search"] |= {"minutes": 0.3} if short else {"blocks": 2}
+        study["protocol"] |= {"ready_key": True, "practice_trials": 1}
+        study["arms"] = [{"name": "a"}, {"name": "b", "search": {"method": "random"}}]
+    elif design == "conditions":
+        study["search"] |= {"method": "none", "repeats": 4 if short else 1}
+        study["factors"] = {"size_deg": {"levels": [3, 5, 7]}}
     limits = {"min_frequency_hz": LOW_HZ, "max_frequency_hz": HIGH_HZ, "min_rest_s": REST_S}
     limits |= {"max_stretch_s": STRETCH_S, "max_total_s": int(random.choice([65, 90, 600]))}
+    limits["max_total_s"] += 60 * (design == "arms")
     return StudyFile.load(write_study(folder, limits=limits, **study))
 
 
@@ -142,7 +152,10 @@ def check_controls(session, runs):
     assert [block.block for block in blocks] == list(range(len(blocks)))
     for block in (course.blocks[number] for number in repeated):
         again = [b.interface for b in blocks[block.block + 1 :] if b.phase == "search"]
-        assert block.interface in again + course.vetoes or "limit" in course.proposals[-1].stop
+        assert (
+            block.interface in again + course.vetoes
+            or "limit" in course.searches[block.arm][-1].stop
+        )
     for what, _, about in accepted:
         assert what not in ("comfort", "repeat") or course.blocks[about.block].phase == "search"
     assert course.chosen not in course.vetoes
@@ -164,9 +177,13 @@ def check_views(session, last_run, scratch):
     }
 
     blocks = [(b["block"] + 1, b["score"], b["discarded"]) for b in result["blocks"]]
-    assert [(b["number"], b["score"], b["discarded"]) for b in console["blocks"]] == blocks
+    best_arms = [
+        own for own, b in zip(blocks, result["blocks"], strict=True) if b["arm"] == result["arm"]
+    ]
+    assert [(b["number"], b["score"], b["discarded"]) for b in console["blocks"]] == best_arms
     rows = [row for row in exported["blocks"] if row["phase"] == "search"]
     listed = re.findall(r"<tr.*?</tr>", page.split('<table id="blocks"')[1], re.DOTALL)[1:]
+    listed = [line for line in listed if "practice" not in line]
     for (number, score, discarded), row, line in zip(blocks, rows, listed, strict=False):
         assert (int(row["block"]), bool(int(row["discarded"]))) == (number, discarded)
         assert row["score"] == ("" if score is None else str(round(score, 6)))
@@ -177,7 +194,11 @@ def check_views(session, last_run, scratch):
 
     said = [interface_text(result[key]) for key in ("recommended", "chosen") if result[key]]
     confirmation, calibration = result["confirmation"], result["calibration"]
-    if confirmation["gain"] and result["response"] == "shown":
+    if (
+        confirmation["gain"]
+        and result["response"] == "shown"
+        and not (result["arm"] and result["chosen"] != result["recommended"])
+    ):
         gain = pytest.approx([*confirmation["gain"].values()], rel=0.005, abs=0.005)
         for view in (terminal, journal, report):
             stated = re.findall(r"([-+][\d.e+-]+) \(([-+][\d.e+-]+) to ([-+][\d.e+-]+)\)", view)
@@ -207,12 +228,11 @@ def check_views(session, last_run, scratch):
         assert all(result["text"] in view for view in (terminal, report))
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("BCI_ONLINE_SEEDS", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("BCI_ONLINE_SEEDS", 4))))
 def test_limits_hold_no_control_is_lost_and_every_view_agrees(tmp_path, seed):
     random, folder = np.random.default_rng(seed), tmp_path / "session"
-    file = random_study(tmp_path, random, short=seed % 2)
-    opened = Opened(participant="P1", seed=seed, study=file.study.settings())
-    create_session(folder, file.text, [opened])
+    file = random_study(tmp_path, random, short=seed % 2, design=DESIGNS[seed % 5])
+    Opening(file, "P1", seed).create(folder, virtual=True, notify=print)
     runs = [Run(random, every_s=4)]
     while not runs[-1].go(folder):
         runs.append(Run(random, every_s=4 + len(runs)))
