@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from rich.table import Table
 
-from bci_online.cli.options import EegOption, JsonFlag
+from bci_online.cli.options import JsonFlag, ReadingTargetsOption, reads_recordings, with_targets
 from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.errors import UserError
 from bci_online.files import refuse_existing
 
 if TYPE_CHECKING:
+    from bci_online.recordings.options import ReadOptions
     from bci_online.recordings.recording import Contents
 
 app = typer.Typer()
@@ -22,9 +23,11 @@ _SHOWN = 40
 
 
 @app.command()
+@reads_recordings
 def inspect(
     file: Annotated[Path, typer.Argument(help="XDF, FIF, EDF, BIDS, CSV or another recording.")],
-    eeg: EegOption = None,
+    reading: "ReadOptions",
+    targets: ReadingTargetsOption = None,
     draft: Annotated[
         Path | None, typer.Option(metavar="NEW.toml", help="Write a draft targets file.")
     ] = None,
@@ -35,14 +38,16 @@ def inspect(
 
     if draft:
         refuse_existing(draft)
+    reading = with_targets(reading, targets)
     with stderr.status("Reading"):
-        found = contents(file, stream=eeg)
-    if eeg and found.problem:
+        found = contents(file, options=reading)
+    if reading.given and found.problem:
         raise UserError(found.problem)
     if draft:
         from bci_online.recordings.draft import draft_targets
 
-        text = draft_targets(found.markers, found.recording.mains_hz if found.recording else None)
+        mains_hz = found.recording.mains_hz if found.recording else None
+        text = draft_targets(found.markers, mains_hz, reading.given)
         draft.write_text(text, encoding="utf-8")
         stderr.print(f"Wrote {draft}. Check its frequencies and times before you use it.")
     result = _result(found)
@@ -91,7 +96,7 @@ def _show(file: Path, result: dict[str, Any]) -> None:
     if len(markers) > _SHOWN:
         stdout.print(f"  and {len(markers) - _SHOWN} other texts; --json lists them all")
     for note in result["notes"]:
-        stdout.print(f"\n{note}", style="yellow")
+        stdout.print("", *map(_printable, note.split("\n")), sep="\n", style="yellow")
 
 
 def _printable(text: str, prefix: str = "") -> str:

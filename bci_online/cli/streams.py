@@ -1,12 +1,21 @@
 """Commands that list and send LSL streams."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bci_online.cli.options import EegOption, JsonFlag, LabNetworkFlag
+from bci_online.cli.options import (
+    JsonFlag,
+    LabNetworkFlag,
+    ReadingTargetsOption,
+    reads_recordings,
+    with_targets,
+)
 from bci_online.cli.output import print_json, stderr, stdout
+
+if TYPE_CHECKING:
+    from bci_online.recordings.options import ReadOptions
 
 app = typer.Typer()
 
@@ -28,20 +37,22 @@ def streams(as_json: JsonFlag = False, _: LabNetworkFlag = False) -> None:
 
 
 @app.command()
+@reads_recordings
 def play(
     file: Annotated[Path, typer.Argument(help="A recording.")],
+    reading: "ReadOptions",
     name: Annotated[
         str | None, typer.Option(help="The stream's name; by default the file's.")
     ] = None,
     speed: Annotated[float, typer.Option(help="Times real speed.")] = 1.0,
-    eeg: EegOption = None,
+    targets: ReadingTargetsOption = None,
     wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for a reader.")] = 600,
     _: LabNetworkFlag = False,
 ) -> None:
     """Send a recording as live LSL streams, starting once a reader has connected."""
     from bci_online.recordings import player, reader
 
-    recording = reader.read(file, stream=eeg)
+    recording = reader.read(file, options=with_targets(reading, targets))
     for note in recording.notes:
         stderr.print(note)
     name = file.stem if name is None else name

@@ -1,6 +1,7 @@
 """Which electrode a channel label names, and where it sits, by MNE's 10-05 montage."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 
@@ -14,7 +15,9 @@ _OLD_NAMES = {"T3": "T7", "T4": "T8", "T5": "P7", "T6": "P8"}
 _STAND_INS = {"CB1": "POO9h", "CB2": "POO10h", "A1": "T9", "A2": "T10", "M1": "TP9", "M2": "TP10"}
 _STAND_INS |= {"O9": "I1", "O10": "I2"}
 _REFERENCE = r"REF\d?|LE|RE|AVG?|CAR|GND|CZ|[AM][12]|A1[-+]?A2|M1[-+]?M2"
-_LABEL = re.compile(rf"(?:EEG[ _:.-]*)?([A-Z]+\d*H?)[. ]*(?:[-_:/ ]+(?:{_REFERENCE}))?[. ]*")
+_LABEL = re.compile(
+    rf"(?:(?:EEG|RAW)[ _:.-]*)?([A-Z]+\d*H?)[. ]*(?:[-_:/ ]+(?:{_REFERENCE}))?[. ]*"
+)
 _LETTERS_AND_NUMBERS = re.compile(r"[A-H](1[1-9]|[23]\d)")
 
 
@@ -30,6 +33,10 @@ def canonical_labels(labels: Sequence[str]) -> list[str | None]:
     """The electrodes of a whole cap. In BioSemi's A1 to H32 scheme C3 is not the 10-20 site."""
     if sum(bool(_LETTERS_AND_NUMBERS.fullmatch(label)) for label in labels) > len(labels) / 3:
         return [None] * len(labels)
+    references = Counter(label.rpartition("-")[2] for label in labels if "-" in label)
+    for reference, count in references.most_common(1):  # O1-Pz is O1, if most are against Pz
+        if count > max(1, len(labels) / 2):
+            labels = [label.removesuffix(f"-{reference}") for label in labels]
     return [canonical_label(label) for label in labels]
 
 

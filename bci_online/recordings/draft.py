@@ -3,7 +3,8 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +18,18 @@ _ENDING = re.compile(r"(?<![a-z])(off|offset|end|stop)(?![a-z])", re.IGNORECASE)
 _Guess = tuple[float | None, float | None]  # frequency in Hz and phase in degrees
 
 
-def draft_targets(markers: Sequence[Marker], mains_hz: float | None = None) -> str:
-    """TOML that lists the markers, with a frequency wherever a marker states its own."""
+def draft_targets(
+    markers: Sequence[Marker],
+    mains_hz: float | None = None,
+    options: Mapping[str, Any] | None = None,
+) -> str:
+    """TOML that lists the markers, with a frequency wherever a marker states its own.
+
+    Args:
+        markers: A recording's markers.
+        mains_hz: The mains frequency, if the recording states it.
+        options: The options that it was read with, which the draft keeps.
+    """
     if not markers:
         raise UserError("The recording has no markers, so there are no targets to draft.")
     named = [(marker.time_s, *_name_and_guess(marker.text)) for marker in markers]
@@ -41,6 +52,7 @@ def draft_targets(markers: Sequence[Marker], mains_hz: float | None = None) -> s
         f"ends (markers are {spacing_s:.1f} s apart)",
         f"mains_hz = {mains_hz:g}" if mains_hz else "# mains_hz = 50  # or 60",
         f"rest_marker = {_quoted(rest)}" if rest else '# rest_marker = "rest"',
+        *(f"{key} = {json.dumps(v, ensure_ascii=False)}" for key, v in (options or {}).items()),
         "",
         "# To make a marker a target, remove its # and give its frequency.",
         "targets = [",

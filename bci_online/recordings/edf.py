@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from bci_online.arrays import FloatArray
+from bci_online.errors import UserError
 
 SUFFIXES = (".edf", ".bdf")
 Event = tuple[float, float, str]  # onset and duration in seconds, and text
@@ -26,6 +27,7 @@ class Timeline:
     record_s: float
     pauses_s: FloatArray
     events: list[Event]
+    has_signals: bool = True
 
     def sample_times(self, index: np.ndarray, rate_hz: float) -> FloatArray:
         """When these samples were taken."""
@@ -34,7 +36,14 @@ class Timeline:
 
 
 def timeline(path: Path) -> Timeline:
-    """Read the header and the annotation channels of a file that MNE has opened."""
+    """Read the header and the annotation channels."""
+    try:
+        return _timeline(path)
+    except (ValueError, OverflowError, MemoryError):
+        raise UserError(f"{path} has no EDF or BDF header. Check that it is whole.") from None
+
+
+def _timeline(path: Path) -> Timeline:
     starts_s, events = [], []
     with path.open("rb") as file:
         head = file.read(256)
@@ -53,12 +62,14 @@ def timeline(path: Path) -> Timeline:
             for onset, duration, words in lists:
                 said = words.decode("utf-8", errors="replace").split("\x14")
                 events += [(float(onset), float(duration or 0), text) for text in said if text]
-    zero_s = starts_s[0] if starts_s else 0.0
+    zero_s = starts_s[0] if starts_s and len(texts) < count else 0.0
     pauses_s = np.zeros(1)
     if head[193:197] == b"DF+D" and starts_s:
         pauses_s = np.round(np.array(starts_s) - zero_s - record_s * np.arange(len(starts_s)), 6)
     events = [(onset_s - zero_s, duration_s, text) for onset_s, duration_s, text in events]
-    return Timeline(_number(head[236:244]) * record_s, record_s, pauses_s, events)
+    return Timeline(
+        _number(head[236:244]) * record_s, record_s, pauses_s, events, len(texts) < count
+    )
 
 
 def units(path: Path) -> list[tuple[str, float]]:

@@ -1,9 +1,9 @@
-"""Text recordings: muse-lsl's CSV, and the OpenBCI GUI's own and BrainFlow files."""
+"""Any table of samples as a recording. It is read once to check it, and again to feed it."""
 
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -12,201 +12,255 @@ import pandas as pd
 
 from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
-from bci_online.recordings import table, timing
+from bci_online.recordings import channels, table
+from bci_online.recordings.layout import Layout, layout_of
+from bci_online.recordings.options import ReadOptions
 from bci_online.recordings.recording import Contents, Recording
-from bci_online.recordings.triggers import code_text, merged
-from bci_online.streams.channels import describe, is_trigger, microvolts_per_unit
-from bci_online.streams.signal import Chunk, Marker
-
-_TIME = re.compile(r"(lsl)?time(stamps?)?(s|secs?|seconds|ms)?")
-_LABEL = re.compile(r"labels?|class|condition|target|annotations?", re.IGNORECASE)
-_BRAINFLOW_EEG = {15: 4, 24: 8, 32: 16}  # by column count: Ganglion, Cyton, Cyton with Daisy
-_MUSE = {"tp9", "af7", "af8", "tp10"}
+from bci_online.recordings.stamps import SECONDS_PER_UNIT, Clock, clock_of, stamp_values
+from bci_online.recordings.triggers import MAX_EVENTS_PER_S, code_text, merged
+from bci_online.streams.channels import describe, microvolts_per_unit
+from bci_online.streams.signal import Chunk, Marker, SignalInfo
 
 
 @dataclass(frozen=True)
-class _Layout:
-    """Which column is what. ``names`` is empty at columns that are not read."""
+class _Table:
+    """A table whose electrodes, the columns ``eeg``, are known."""
 
-    format: str
-    first_line: int
-    names: list[str]
-    time: int | None
-    rate_hz: float
+    path: Path
+    layout: Layout
+    eeg: list[int]
 
-    @property
-    def markers(self) -> list[int]:
-        return [
-            i for i, name in enumerate(self.names) if is_trigger(name) or _LABEL.fullmatch(name)
-        ]
+    def blocks(self, notes: list[str]) -> Iterator[tuple[pd.DataFrame, np.ndarray]]:
+        """Checked rows, and which of them are samples. A row with no EEG may hold a marker.
 
-    @property
-    def channels(self) -> list[int]:
-        skipped = (self.time, *self.markers)
-        return [i for i, name in enumerate(self.names) if name and i not in skipped]
+        There is one column more than the header has, for markers that it does not name.
+        """
+        layout, full = self.layout, len(self.layout.names)
+        cut: list[tuple[int, int]] = []
+        for block, widths in table.blocks(self.path, layout.first_line):
+            if block[0].dtype.kind == "O":
+                first = block[0].map(str)
+                headings = [heading for heading in layout.header[:1] if heading]
+                block = block[~(first.str.match(table.COMMENT) | first.isin(headings))]
+            widths = widths[block.index]
+            spare = not layout.markers and bool(layout.header)
+            long = block.iloc[:, full + spare :].notna().any(axis=1)
+            block = block.reindex(columns=range(full + 1))
+            short = widths <= max([layout.time or 0, *self.eeg])
+            if len(block):  # only the last row may be short, where the recorder was stopped
+                wrong = long | (short & (widths.index < widths.index[-1]))
+                for line, width in [*cut, *widths[wrong].items()]:
+                    raise self.wrong_width(line, width)
+                cut = list(widths[short].items())
+            block = block[~short]
+            has_eeg = block[self.eeg].notna().any(axis=1) | (layout.time is None)
+            yield block, has_eeg.to_numpy()
+        for line, _ in cut:
+            notes.append(f"The file is truncated: part of its last row, line {line}, is missing.")
 
-
-def csv_contents(path: Path) -> Contents:
-    """Check every row, and keep the times and markers."""
-    head = table.rows(path, 2 * table.HEAD_ROWS)
-    layout, notes = _without_text(head, _layout(path, head))
-    labels, units = zip(*(_label_and_unit(layout.names[i]) for i in layout.channels), strict=True)
-    if layout.format != "CSV":
-        units = tuple(unit or "uV" for unit in units)
-    info = describe(path.name, layout.rate_hz, labels, [], units)  # checks the limits at once
-    firsts, texts = [], []
-    for block in _row_blocks(path, layout, notes):
-        firsts.append(_numbers(path, layout, block, [layout.time or 0, *layout.channels])[:, 0] * 1)
-        texts.append(block[layout.markers].map(_marker_text).to_numpy(object))
-    count = sum(map(len, firsts))
-    if count < 2:
-        raise UserError(f"{path} has {count} row(s) of samples. Use a longer recording.")
-    times_s = _times(path, layout, np.concatenate(firsts))
-    rate_hz = timing.working_rate(times_s, layout.rate_hz)
-    if rate_hz is None:
-        raise UserError(
-            f"The timestamps in {path} do not advance. A spreadsheet may have rounded them: "
-            "use the file as it was recorded."
+    def wrong_width(self, line: int, width: int) -> UserError:
+        return UserError(
+            f"Line {line} of {self.path} has {width} values where {len(self.layout.names)} are "
+            "expected. If other lines do too, name every column in the header and use decimal "
+            "points. Otherwise repair or delete that line."
         )
-    cells = np.vstack([np.full(len(layout.markers), ""), *texts])
-    changes = np.argwhere((cells[1:] != cells[:-1]) & (cells[1:] != ""))
-    markers = [Marker(float(times_s[row]), cells[row + 1, column]) for row, column in changes]
+
+    def check(self, cells: pd.Series, wrong: np.ndarray, meant: str) -> None:
+        """Refuse the first of a column's cells that is ``wrong``."""
+        for line, cell in cells[wrong][:1].astype(object).fillna("").items():
+            raise UserError(
+                f'Line {line} of {self.path} has "{str(cell)[:40]}" under '
+                f"{self.layout.names[int(str(cells.name))]}, which is not {meant}"
+            )
+
+    def samples(self, block: pd.DataFrame) -> FloatArray:
+        """Every channel's values. Only an electrode's must all be numbers."""
+        block = block.reindex(columns=self.layout.channels)
+        for column in (column for column, kind in block.dtypes.items() if kind.kind == "O"):
+            values = table.numbers(block[column])
+            if column in self.eeg:
+                self.check(
+                    block[column],
+                    np.isnan(values) & ~table.is_missing(block[column]),
+                    "a plain number. Repair or delete that line, or leave the column out with "
+                    "--channels.",
+                )
+            block[column] = values
+        return block.to_numpy(float, copy=True)
+
+
+@dataclass
+class _Changes:
+    """Where a column takes a new value: the next sample's number, and the value as text."""
+
+    at: list[int] = field(default_factory=list)
+    texts: list[str] = field(default_factory=list)
+
+    def add(self, cells: pd.Series, numbers: np.ndarray) -> None:
+        codes, values = pd.factorize(cells, use_na_sentinel=False)
+        texts = np.array([_marker_text(value) for value in values], object)[codes]
+        changed = texts != np.r_[self.texts[-1:] or [""], texts[:-1]][: len(texts)]
+        self.at += numbers[changed].tolist()
+        self.texts += texts[changed].tolist()
+
+
+def csv_contents(path: Path, options: ReadOptions) -> Contents:
+    """Check every row, and keep the times and markers."""
+    layout = layout_of(path, options)
+    layout, info, notes = _channels(path, layout, options)
+    rows = _Table(path, layout, [layout.channels[column] for column in info.eeg])
+    stamps, counter, changes = _survey(rows, notes)
+    if len(counter) < 2:
+        raise UserError(f"{path} has {len(counter)} row(s) of samples. Use a longer recording.")
+    program, unit_s = layout.program, None
+    if layout.time is not None:
+        is_text = np.isnan(layout.head[:, layout.time]).all()
+        named = layout.units[layout.time].lower() or layout.names[layout.time].lower()
+        unit_s = 1.0 if is_text else SECONDS_PER_UNIT.get(named)
+    if program.rate_hz and not (layout.rate_hz or options.rate_hz):
+        notes.append(f"The file states no rate. A {program.name} is at {program.rate_hz:g} Hz.")
+    clock = clock_of(
+        path,
+        stamps,
+        counter,
+        unit_s=unit_s,
+        stated_hz=layout.rate_hz or program.rate_hz,
+        given_hz=options.rate_hz,
+    )
     recording = Recording(
         path,
-        replace(info, rate_hz=rate_hz),
-        merged(markers, []),
-        count,
-        float(times_s.max()) + 1 / rate_hz,
-        partial(_blocks, path, layout, times_s),
-        (*notes, *timing.timing_notes(times_s, rate_hz, layout.rate_hz)),
+        replace(info, rate_hz=clock.rate_hz),
+        merged(_markers(layout, changes, clock, notes), []),
+        len(counter),
+        float(clock.times_s[-1]) + 1 / clock.rate_hz,
+        partial(_chunks, rows, clock.times_s),
+        (*notes, *clock.notes),
+        layout.mains_hz,
+        None if clock.stamps_s is None else clock.times_of,
     )
-    return Contents.of(layout.format, recording)
+    return Contents.of(program.name, recording)
 
 
-def _layout(path: Path, head: list[table.Row]) -> _Layout:
-    comments = " ".join(",".join(cells) for _, cells in head if cells[0].startswith("%"))
-    stated = re.search(r"Sample Rate *= *(\d+\.?\d*)", comments, re.IGNORECASE)
-    rate_hz = float(stated[1]) if stated else 0.0
-    for line, names in head:
-        if table.is_comment(names[0]):
-            continue
-        keys = [re.sub("[^a-z0-9]", "", name.lower()) for name in names]
-        time = next((i for i, key in enumerate(keys) if _TIME.fullmatch(key)), None)
-        if sum(map(bool, names)) > 1 and (time is not None or (rate_hz and "sampleindex" in keys)):
-            kind = "muse-lsl CSV" if _MUSE.issubset(keys) else "CSV"
-            kind = "OpenBCI" if "exgchannel0" in keys or "OpenBCI" in comments else kind
-            unread = ("formatted", "unnamed", "notused")
-            names = [
-                "" if any(u in k for u in unread) else n for n, k in zip(names, keys, strict=True)
-            ]
-            layout = _Layout(kind, line + 1, names, time, rate_hz)
-            if layout.channels:
-                return layout
-        numeric = len(names) > 4 and names[1] and table.number(names[1]) is not None
-        if numeric and (headless := _headless(line, names, comments, rate_hz)):
-            return headless
-    raise UserError(
-        f"{path} has no header row with a column called timestamps and a column per channel, "
-        "and is not an OpenBCI file. Use the file as muse-lsl or the OpenBCI GUI wrote it."
-    )
-
-
-def _without_text(head: list[table.Row], layout: _Layout) -> tuple[_Layout, list[str]]:
-    """Leave out the columns that begin with no number at all, such as remarks, and say so."""
-    rows = [enumerate(cells) for line, cells in head if line >= layout.first_line]
-    numeric = {at for row in rows for at, cell in row if cell and table.number(cell) is not None}
-    text = [column for column in layout.channels if column not in numeric]
-    if len(text) in (0, len(layout.channels)):
-        return layout, []
-    names = ["" if column in text else name for column, name in enumerate(layout.names)]
-    left_out = ", ".join(layout.names[column] for column in text)
-    return replace(layout, names=names), [f"Columns without numbers were left out: {left_out}."]
-
-
-def _headless(line: int, cells: list[str], comments: str, rate_hz: float) -> _Layout | None:
-    """The GUI's files up to version 4, and BrainFlow's, have no row of column names."""
-    numbers = [table.number(cell) for cell in cells]
-    tail = ["Timestamp", "Marker"]
-    if rate_hz:
-        numeric = numbers.index(None) if None in numbers else len(numbers)
-        stated = re.search(r"Number of channels *= *(\d+)", comments)
-        count = int(stated[1]) if stated else max(n for n in (1, 4, 8, 16) if n < numeric)
-        tail = ["Timestamp"] if (numbers[-1] or 0) > 1e9 else []
-    elif len(cells) in _BRAINFLOW_EEG and (numbers[-2] or 0) > 1e9:
-        count = _BRAINFLOW_EEG[len(cells)]
+def _channels(
+    path: Path, layout: Layout, options: ReadOptions
+) -> tuple[Layout, SignalInfo, list[str]]:
+    wanted = channels.positions(options.channels or (), layout.names)
+    if taken := [layout.names[c] for c in wanted if c == layout.time]:
+        raise UserError(
+            f"--channels includes {taken[0]}, which holds the times. Its numbers count all the "
+            f"columns of {path}, from 1."
+        )
+    markers = [column for column in layout.markers if column not in wanted]
+    layout = replace(layout, channels=sorted({*layout.channels, *wanted}), markers=markers)
+    labels = [layout.names[column] for column in layout.channels]
+    types = [channels.channel_type(label) for label in labels]
+    rate_hz, notes = layout.rate_hz or 0.0, list(layout.notes)
+    info = describe(path.name, rate_hz, labels, types, [])  # checks the limits at once
+    if wanted:
+        info = channels.with_electrodes(info, [layout.channels.index(c) for c in wanted])
     else:
-        return None
-    names = ["Sample Index", *(f"EXG Channel {i}" for i in range(min(count, len(cells) - 1)))]
-    names += [""] * (len(cells) - len(names) - len(tail)) + tail
-    return _Layout("OpenBCI", line, names, names.index(tail[0]) if tail else None, rate_hz)
+        head = layout.head[:, layout.channels]
+        info, decided = channels.sorted_out(info, lambda: head, typed=False)
+        notes += decided
+    if not info.eeg:
+        raise UserError(
+            f"No column of {path} looks like EEG: it has {channels.listing(layout.names)}. "
+            "If some are, name them with --channels."
+        )
+    units = {layout.units[layout.channels[column]] for column in info.eeg} - {""}
+    if not units and not options.unit and (unit := layout.program.unit):
+        notes.append(f"The file states no unit. {layout.program.name} files are in {unit}.")
+        units = {unit}
+    scales = {microvolts_per_unit(unit) for unit in units}
+    if len(scales) > 1:
+        raise UserError(
+            f"The electrodes of {path} are in different units ({', '.join(sorted(units))}). "
+            "Convert them to one, or choose those of one unit with --channels."
+        )
+    return layout, replace(info, microvolts_per_unit=next(iter(scales), None)), notes
 
 
-def _row_blocks(path: Path, layout: _Layout, notes: list[str]) -> Iterator[pd.DataFrame]:
-    """Rows of full width. Only the last may be short, where the recorder was stopped."""
-    full, short = len(layout.names), pd.Series()
-    for block, widths in table.blocks(path, layout.first_line):
-        if block[0].dtype.kind == "O":
-            block = block[~block[0].map(str).map(table.is_comment)]
-        widths = widths[block.index]
-        cut = widths <= max([layout.time or 0, *layout.channels])
-        wrong = block.iloc[:, full:].notna().any(axis=1) | (cut & cut.index.isin(cut.index[:-1]))
-        for line, width in [*short.items(), *widths[wrong].items()]:
-            raise UserError(
-                f"Line {line} of {path} has {width} values where {full} are expected. "
-                "Repair or delete that line."
+def _survey(
+    rows: _Table, notes: list[str]
+) -> tuple[FloatArray | None, FloatArray, dict[int, _Changes]]:
+    """Each sample's stamp and count, and the changes in the columns of markers and trials."""
+    layout, spare = rows.layout, len(rows.layout.names)
+    watched = [*(layout.markers or [spare]), *([] if layout.trial is None else [layout.trial])]
+    changes = {column: _Changes() for column in watched}
+    stamps, counts, spares, count = [np.zeros(0)], [np.zeros(0)], [], 0
+    for block, has_eeg in rows.blocks(notes):
+        for column, found in changes.items():
+            found.add(block[column], count + np.cumsum(has_eeg) - has_eeg)
+        block, count = block[has_eeg], count + has_eeg.sum()
+        rows.samples(block)
+        if layout.time is not None:
+            stamps.append(stamp_values(block[layout.time]))
+            rows.check(
+                block[layout.time],
+                ~np.isfinite(stamps[-1]),
+                "a time. Repair or delete that line, or go by the rows alone with "
+                "--time-column none --rate HZ.",
             )
-        short = widths[cut]
-        yield block[~cut].reindex(columns=range(full))
-    for line in short.index:
-        notes.append(f"The file is truncated: part of its last row, line {line}, is missing.")
+        counts.append(
+            np.full(len(block), np.nan)
+            if layout.counter is None
+            else table.numbers(block[layout.counter])
+        )
+        if spares or block[spare].notna().any():
+            spares.append(pd.Series(table.numbers(block[spare]), block.index))
+    if spares:  # muse-lsl adds its column of markers once the first has come, and no name for it
+        codes = pd.concat(spares)
+        line = codes.first_valid_index() or codes.index[0]
+        if codes.loc[line:].isna().mean() > 0.01 or (codes.loc[line:] == 0).mean() < 0.5:
+            raise rows.wrong_width(line, spare + 1)
+        notes.append("The last column has no name. It was read as markers.")
+    return None if layout.time is None else np.concatenate(stamps), np.concatenate(counts), changes
 
 
-def _numbers(path: Path, layout: _Layout, block: pd.DataFrame, columns: list[int]) -> FloatArray:
-    for column in (column for column in columns if block[column].dtype.kind == "O"):
-        numbers = [table.number(str(cell)) for cell in block[column]]
-        if None in numbers:
-            line = block.index[numbers.index(None)]
-            raise UserError(
-                f'Line {line} of {path} has "{block[column][line][:40]}" under '
-                f"{layout.names[column]}, which is not a plain number. Repair or delete that line."
+def _markers(
+    layout: Layout, changes: dict[int, _Changes], clock: Clock, notes: list[str]
+) -> list[Marker]:
+    """A marker at each change of value, and again where a new trial begins with the same value."""
+    trials = changes.pop(layout.trial).at if layout.trial is not None else []
+    starts = sorted({*clock.joins.tolist(), *trials})
+    events: dict[tuple[int, str], None] = {}
+    for column, found in changes.items():
+        if len(found.at) > MAX_EVENTS_PER_S * max(1, clock.times_s[-1]):
+            notes.append(
+                f"{layout.names[column]} changes too often to be markers, and is left out."
             )
-        block[column] = numbers
-    return block[columns].to_numpy(float)
+            continue
+        # A value that never returns to 0 is a label. One that does is an event, however long.
+        held = starts if all(found.texts) and found.at else []
+        latest = np.searchsorted(found.at, held, "right") - 1
+        again = [(at, found.texts[i]) for at, i in zip(held, latest, strict=True) if i >= 0]
+        for at, text in [*zip(found.at, found.texts, strict=True), *again]:
+            codes = text.split(":") if re.fullmatch(r"\d+(:\d+)+", text) else [text]  # OpenViBE's
+            events |= dict.fromkeys((at, code) for code in codes if code)
+    epochs = {0, *starts} if len(clock.joins) else set()
+    markers = []
+    for at, text in events:
+        time_s = clock.times_s[min(at, len(clock.times_s) - 1)]
+        if at in epochs and clock.stamps_s is not None:  # an epoch may begin before its time 0
+            time_s -= min(0.0, clock.stamps_s[at])
+        markers.append(Marker(float(time_s), text))
+    return markers
 
 
 def _marker_text(cell: object) -> str:
     text = str(cell).strip(" []'")
     if (code := table.number(text)) is None:
-        return text
+        return "" if text.lower() in ("n/a", "na", "false") else text
     return code_text(code) if code and math.isfinite(code) else ""
 
 
-def _label_and_unit(name: str) -> tuple[str, str]:
-    found = re.fullmatch(r"(.+?) *[(\[](\w+)[)\]]", name)
-    return (found[1], found[2]) if found and microvolts_per_unit(found[2]) else (name, "")
-
-
-def _times(path: Path, layout: _Layout, first: FloatArray) -> FloatArray:
-    """Times from the stamps or, without any, from a sample counter that wraps round."""
-    if not np.isfinite(first).all():
-        raise UserError(
-            f"Sample {np.argmin(np.isfinite(first)) + 1} of {path} has no time. "
-            "Repair or delete that row."
-        )
-    if layout.time is None:
-        steps = np.diff(first) % (2 ** math.ceil(math.log2(max(2, first.max() + 1))))
-        usual = np.median(steps)
-        whole_byte = first.max() >= 254 and usual > 0
-        steps = np.maximum(1, np.round(steps / usual)) if whole_byte else np.ones(len(steps))
-        return np.r_[0, np.cumsum(steps)] / layout.rate_hz
-    in_ms = first[0] > 1e11 or re.search(r"[\W_]ms\b", layout.names[layout.time].lower())
-    return (first - first[0]) / (1000 if in_ms else 1)
-
-
-def _blocks(path: Path, layout: _Layout, times_s: FloatArray) -> Iterator[Chunk]:
+def _chunks(rows: _Table, times_s: FloatArray) -> Iterator[Chunk]:
+    """The samples that the survey saw, also where the file has grown since."""
     start = 0
-    for block in _row_blocks(path, layout, []):
-        if len(block := block[: len(times_s) - start]):
-            samples = _numbers(path, layout, block, layout.channels)
-            yield Chunk(samples, times_s[start : start + len(block)].copy())
+    for block, has_eeg in rows.blocks([]):
+        if len(block := block[has_eeg][: len(times_s) - start]):
+            yield Chunk(rows.samples(block), times_s[start : start + len(block)].copy())
             start += len(block)
+        if start == len(times_s):
+            return
+    raise UserError(f"{rows.path} became shorter while it was being read. Run the command again.")

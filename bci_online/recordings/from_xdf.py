@@ -11,11 +11,12 @@ import numpy as np
 
 from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
-from bci_online.recordings import timing, xdf
+from bci_online.recordings import channels, timing, xdf
+from bci_online.recordings.options import ReadOptions
 from bci_online.recordings.recording import CHUNK_S, Contents, Recording, StreamSummary
 from bci_online.recordings.targets import CHANNEL_SEPARATOR
 from bci_online.recordings.triggers import code_text, merged, trigger_markers
-from bci_online.streams.channels import describe, is_trigger
+from bci_online.streams.channels import describe, is_trigger, microvolts_per_unit
 from bci_online.streams.outlets import DECISIONS_NAME, DECISIONS_TYPE
 from bci_online.streams.signal import Chunk, Marker
 
@@ -26,7 +27,7 @@ _VAGUE_TYPES = ("", "data", "signal", "signals", "raw", "misc", "mixed", "biosig
 class _Stream:
     """What one pass keeps of a stream: its stamps and events, but not its signal."""
 
-    def __init__(self, header: xdf.Header) -> None:
+    def __init__(self, header: xdf.Header, marker_column: str | None) -> None:
         self.id = header.stream_id
         self.header = stream = header.stream
         self.is_text = stream.channel_format == "string"
@@ -34,10 +35,16 @@ class _Stream:
         self.says_markers = is_trigger(stream.type) or (
             stream.type.lower() in _VAGUE_TYPES and not stream.rate_hz and is_trigger(stream.name)
         )
-        channels = range(len(stream.labels))
-        self.all_codes = self.says_markers or (not stream.rate_hz and len(channels) <= 2)
+        self.all_codes = self.says_markers or (not stream.rate_hz and len(stream.labels) <= 2)
+        self.types = list(map(channels.channel_type, stream.labels, stream.types))
+        self.chosen = False  # whether one of its channels is the --marker-column
+        for i, label in enumerate(stream.labels if marker_column else ()):
+            if str(marker_column).casefold() in (label.casefold(), str(i + 1), f"ch{i + 1}"):
+                self.types[i], self.chosen = "stim", True
         self.code_columns = [
-            i for i in channels if self.all_codes or is_trigger(stream.labels[i], stream.types[i])
+            i
+            for i, label in enumerate(stream.labels)
+            if self.all_codes or is_trigger(label, self.types[i])
         ]
         self.raw_s, self.codes = array("d"), array("d")
         self.texts: list[str] = []
@@ -87,28 +94,28 @@ class _Stream:
         return [Marker(float(t), text) for t, text in zip(self.times_s, texts, strict=True) if text]
 
 
-def xdf_contents(path: Path, wanted: str | None) -> Contents:
-    """Survey the file. ``wanted`` is the EEG stream's name, or its id as ``id:3``."""
-    streams, notes = _survey(path, wanted)
+def xdf_contents(path: Path, options: ReadOptions) -> Contents:
+    """Survey the file. ``options.eeg`` is the EEG stream's name, or its id as ``id:3``."""
+    streams, notes = _survey(path, options)
     summaries = tuple(stream.summary() for stream in streams)
     markers = [marker for stream in streams for marker in stream.markers()]
     try:
-        recording = _recording(path, _choose(path, streams, wanted), markers, notes)
+        recording = _recording(path, _choose(path, streams, options.eeg), markers, notes, options)
     except UserError as error:
         return Contents("XDF", summaries, merged(markers, []), tuple(notes), None, str(error))
     return Contents("XDF", summaries, recording.markers, recording.notes, recording)
 
 
-def _survey(path: Path, wanted: str | None) -> tuple[list[_Stream], list[str]]:
+def _survey(path: Path, options: ReadOptions) -> tuple[list[_Stream], list[str]]:
     streams: dict[int, _Stream] = {}
     damages: list[xdf.Damage] = []
     closed: set[int] = set()
     for record in xdf.records(path, on_damage=damages.append, on_footer=closed.add):
         if isinstance(record, xdf.Header):
-            streams.setdefault(record.stream_id, _Stream(record))
+            streams.setdefault(record.stream_id, _Stream(record, options.marker_column))
         elif isinstance(record, xdf.Samples):
             if not streams[record.stream_id].raw_s:
-                _refuse_too_large(streams[record.stream_id], list(streams.values()), wanted)
+                _refuse_too_large(streams[record.stream_id], list(streams.values()), options.eeg)
             streams[record.stream_id].add(record)
         elif stream := streams.get(record.stream_id):
             stream.offsets.append((record.time_s, record.offset_s, len(stream.raw_s)))
@@ -179,7 +186,9 @@ def _listing(streams: list[_Stream]) -> str:
     )
 
 
-def _recording(path: Path, eeg: _Stream, markers: list[Marker], notes: list[str]) -> Recording:
+def _recording(
+    path: Path, eeg: _Stream, markers: list[Marker], notes: list[str], options: ReadOptions
+) -> Recording:
     head = eeg.header
     rate_hz = timing.working_rate(eeg.times_s, head.rate_hz)
     if rate_hz is None or not np.isfinite(eeg.times_s).all():
@@ -187,7 +196,7 @@ def _recording(path: Path, eeg: _Stream, markers: list[Marker], notes: list[str]
             f'The timestamps of "{head.name}" in {path} are too few or damaged, so its samples '
             "cannot be placed in time. Use another recording."
         )
-    info = describe(head.name, rate_hz, head.labels, head.types, head.units)
+    info = describe(head.name, rate_hz, head.labels, eeg.types, head.units)
     zero_s = float(eeg.times_s[0])
     times_s = eeg.times_s - zero_s
     notes = notes + timing.timing_notes(times_s, rate_hz, head.rate_hz)
@@ -201,7 +210,24 @@ def _recording(path: Path, eeg: _Stream, markers: list[Marker], notes: list[str]
             " The two streams may be stamped on different clocks."
         )
     blocks = partial(_blocks, path, eeg.id, times_s, int(CHUNK_S * rate_hz))
-    return Recording(path, info, events, len(times_s), last_s + 1 / rate_hz, blocks, tuple(notes))
+    if options.marker_column and not eeg.chosen:
+        channels.position(options.marker_column, info.labels, "--marker-column")
+    if options.channels:
+        columns = channels.positions(options.channels, info.labels)
+        scales = {microvolts_per_unit(head.units[column]) for column in columns}
+        scale = scales.pop() if len(scales) == 1 else None
+        info = replace(channels.with_electrodes(info, columns), microvolts_per_unit=scale)
+    else:
+        info, decided = channels.sorted_out(info, lambda: next(blocks()).samples, typed=True)
+        notes += decided
+    duration_s, times_of = last_s + 1 / rate_hz, partial(_times_of, zero_s)
+    return Recording(
+        path, info, events, len(times_s), duration_s, blocks, tuple(notes), times_of=times_of
+    )
+
+
+def _times_of(zero_s: float, stamps: FloatArray, unit_s: float | None) -> FloatArray:
+    return stamps * (unit_s or 1.0) - zero_s
 
 
 def _blocks(path: Path, stream_id: int, times_s: FloatArray, size: int) -> Iterator[Chunk]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bci_online.arrays import FloatArray
 from bci_online.streams.signal import Chunk, Marker, SignalInfo
 
 CHUNK_S = 4.0
@@ -27,7 +28,8 @@ class Recording:
     """A file's EEG as a ``Source``. Times count from the first sample.
 
     ``notes`` say what is missing or doubtful in the file, and should be shown to the user.
-    ``blocks`` reads the samples afresh, in pieces of bounded size.
+    ``blocks`` reads the samples afresh, in pieces of bounded size. ``times_of`` turns stamps on
+    the file's own clock, and their unit in seconds if it is known, into times.
     """
 
     path: Path
@@ -38,6 +40,9 @@ class Recording:
     blocks: Callable[[], Iterator[Chunk]] = field(repr=False, compare=False)
     notes: tuple[str, ...] = ()
     mains_hz: float | None = None
+    times_of: Callable[[FloatArray, float | None], FloatArray] | None = field(
+        default=None, repr=False, compare=False
+    )
 
     def feed(self) -> Iterator[Chunk | Marker]:
         """The samples from the start. Each marker comes before the chunk that it falls in."""

@@ -6,14 +6,20 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import charset_normalizer
+import numpy as np
 import pandas as pd
 
+from bci_online.arrays import BoolArray, FloatArray
 from bci_online.errors import UserError
 
 HEAD_ROWS = 60  # the header is sought among this many
 _BLOCK_CHARACTERS = _LONGEST_LINE = 1_000_000
 _MAX_BLOCK_CELLS = 20_000_000
-_NO_COMMENT = re.compile(r"#([A-Z/0]+[!?]|N/A|\d+)")
+COMMENT = r"%|#(?:$|[^A-Z\d]|[A-Z][^!?]*[^!?A]$)"  # but not #3, #REF! or #N/A
+_MISSING = r"(?i)\s*(?:|[+-]?nan|n/?a|#n/a|null|none)\s*"
+# PowerShell writes UTF-16. Code pages cannot be told from one another, so they are refused.
+_ENCODINGS = ["utf_8", "utf_16"]
 Row = tuple[int, list[str]]  # a line number and its cells
 
 
@@ -30,10 +36,15 @@ def blocks(
     path: Path, first_line: int = 1, dtype: type | None = None
 ) -> Iterator[tuple[pd.DataFrame, pd.Series]]:
     """A text table in pieces: the rows that have content, by line number, and their widths."""
-    line, separator = 1, ""
+    line = 1
     for text in _texts(path):
+        if line == 1:
+            separator, spaced_commas = _dialect(text)
+        if spaced_commas:
+            text = re.sub(r",(?=\d)", ".", text)
+        if separator == " ":
+            text = re.sub(r"(?m)^ +| +$| (?= )", "", text)
         lines = text.removesuffix("\n").split("\n")
-        separator = separator or _separator(lines)
         widths = [row.count(separator) + 1 for row in lines]
         skipped = max(0, first_line - line)
         if len(lines) * max(widths) > _MAX_BLOCK_CELLS:
@@ -80,7 +91,7 @@ def records(path: Path, name_of: Callable[[str], str | None], key: str, most: in
     Args:
         path: The file. Titles, comments, empty rows and repeats of the header are passed over.
         name_of: Gives the name that a heading means, or None for a column that is not wanted.
-        key: The name of a column. In a workbook, the first sheet that has it is read.
+        key: The name of a column. Of a workbook's sheets, the first that has it is read.
         most: The limit on rows.
     """
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
@@ -103,9 +114,22 @@ def number(cell: str) -> float | None:
         return None
 
 
+def numbers(cells: pd.Series) -> FloatArray:
+    """The same for a column, with NaN for every cell that is no number."""
+    if cells.dtype.kind == "O":
+        plain = cells.astype(str).str.strip().str.replace(",", ".").str.replace("−", "-")
+        cells = pd.to_numeric(plain, errors="coerce")
+    return np.array(cells, float)
+
+
+def is_missing(cells: pd.Series) -> BoolArray:
+    """Which cells of a column are empty, or say that they have no value."""
+    return np.array(cells.isna() | cells.astype(str).str.fullmatch(_MISSING), bool)
+
+
 def is_comment(cell: str) -> bool:
-    """Whether a first cell begins with % or #, and is not a number like #3 or an error."""
-    return cell.startswith(("%", "#")) and not _NO_COMMENT.fullmatch(cell.strip())
+    """Whether a row that begins with this cell is a comment."""
+    return bool(re.match(COMMENT, cell))
 
 
 def _below(source: str, found: list[Row], header: list[str | None], most: int) -> Records:
@@ -148,18 +172,34 @@ def _texts(path: Path) -> Iterator[str]:
     if not path.is_file():
         raise UserError(f"There is no file {path}. Check the path.")
     try:
-        with path.open(encoding="utf-8-sig") as file:
+        with path.open("rb") as binary:
+            head = binary.read(_BLOCK_CHARACTERS)
+        whole = head if len(head) < _BLOCK_CHARACTERS else head.rpartition(b"\n")[0]
+        found = charset_normalizer.from_bytes(whole, threshold=1, cp_isolation=_ENCODINGS).best()
+        if found is None:
+            raise UnicodeError
+        with path.open(encoding=found.encoding) as file:
             while text := file.read(_BLOCK_CHARACTERS):
                 if len(rest := file.readline(_LONGEST_LINE)) == _LONGEST_LINE:
                     raise UserError(f"{path} has a line of over 1 MB, so it is no table.")
                 if "\0" in text:
                     raise UnicodeError
-                yield text + rest
+                yield (text + rest).removeprefix("\ufeff")
     except UnicodeError:
-        raise UserError(f"{path} is not UTF-8 text. Save it as CSV UTF-8.") from None
+        raise UserError(f"{path} is not UTF-8 or UTF-16 text. Save it as CSV UTF-8.") from None
 
 
-def _separator(lines: list[str]) -> str:
-    """The comma comes last, because it may be a decimal mark."""
-    lines = [line for line in lines[: 4 * HEAD_ROWS] if line.strip() and not is_comment(line)]
-    return next((s for s in "\t;|" if 2 * sum(s in line for line in lines) > len(lines)), ",")
+def _dialect(text: str) -> tuple[str, bool]:
+    """The separator, and whether it is a comma and a space between numbers with decimal commas."""
+    lines = [line for line in text.split("\n", 4 * HEAD_ROWS)[:-1] or [text] if line.strip()]
+    lines = [line for line in lines if not is_comment(line)]
+
+    def mostly(pattern: str) -> bool:
+        return 2 * sum(bool(re.search(pattern, line)) for line in lines) > len(lines)
+
+    for separator in "\t;|":  # before the comma, which may be a decimal mark
+        if mostly(re.escape(separator)):
+            return separator, False
+    if mostly(r"^ *[-+.,\deE]*\d( +[-+.,\deE]*\d)+ *$"):
+        return " ", False
+    return ",", mostly(r"^(?!.*,\S*,\S).*, -?\d+,\d+(, |$)")

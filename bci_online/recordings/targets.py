@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from bci_online.errors import UserError
+from bci_online.recordings.options import ReadOptions
 from bci_online.tomlfile import load_toml
 
 CHANNEL_SEPARATOR = " | "  # between the channels of one marker
@@ -28,12 +29,10 @@ def _as_text(value: Any) -> Any:
 MarkerText = Annotated[str, Field(min_length=1), BeforeValidator(_as_text)]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Target(_Table):
+class Target(BaseModel):
     """One flickering target, and the marker that says the person looks at it."""
+
+    model_config = ReadOptions.model_config
 
     marker: MarkerText
     frequency_hz: float = Field(gt=0)
@@ -42,8 +41,11 @@ class Target(_Table):
     row: int | None = None
 
 
-class TargetsFile(_Table):
-    """The response is usable from ``start_s`` to ``stop_s`` after each marker."""
+class TargetsFile(ReadOptions):
+    """What the markers mean, and any options for reading the recordings.
+
+    The response is usable from ``start_s`` to ``stop_s`` after each marker.
+    """
 
     phase_locked: bool = False
     start_s: float = 0.14
@@ -91,7 +93,7 @@ class TargetsFile(_Table):
         if not counts:
             return UserError(
                 "The recording has no markers, so its trials cannot be found. "
-                "Record the marker stream together with the EEG."
+                "Name them with --marker-column or --marker-file, or record them with the EEG."
             )
         lines = [f"  {count} × {text[:150]}" for text, count in counts.most_common(_SHOWN)]
         if len(counts) > _SHOWN:
@@ -105,7 +107,11 @@ class TargetsFile(_Table):
 
 
 def load_targets(path: Path | str) -> TargetsFile:
-    """Read and check a targets file."""
+    """Read and check a targets file.
+
+    Args:
+        path: A TOML file.
+    """
     return load_toml(path, TargetsFile)
 
 

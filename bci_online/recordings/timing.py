@@ -6,8 +6,28 @@ import numpy as np
 
 from bci_online.arrays import FloatArray, IntArray
 
-_USUAL_RATES_HZ = (100, 125, 128, 160, 200, 220, 250, 256, 300, 500, 512, 1000, 1024, 2000, 2048)
+_USUAL_RATES_HZ: tuple[int, ...] = (
+    100,
+    125,
+    128,
+    160,
+    200,
+    220,
+    250,
+    256,
+    300,
+    500,
+    512,
+    1000,
+    1024,
+    2000,
+    2048,
+)
+_USUAL_RATES_HZ += (600, 1200, 2400, 2500, 4000, 4096, 4800, 5000)
 _RATE_TOLERANCE = 0.01
+SLOWEST_RATE_HZ = 10.0  # nothing slower is EEG
+SHORTEST_GAP_S = 0.1
+_LONGEST_BURST_S = 0.2
 _RESET_S = 1.0
 _BLOCK_S = 10.0
 
@@ -32,13 +52,27 @@ def working_rate(stamps_s: FloatArray, nominal_hz: float) -> float | None:
     return float(usual_hz) if abs(usual_hz / rate_hz - 1) < 0.002 else float(f"{rate_hz:.5g}")
 
 
+def is_usual(rate_hz: float) -> bool:
+    """Whether a rate is within a few percent of one that amplifiers have."""
+    return any(abs(rate_hz / usual_hz - 1) < 3 * _RATE_TOLERANCE for usual_hz in _USUAL_RATES_HZ)
+
+
+def burst_pause(steps_s: FloatArray) -> float:
+    """The usual time between bursts of stamps that are ``steps_s`` apart, or 0 without bursts."""
+    within_s = max(0.0, float(np.median(steps_s)))
+    pauses = np.flatnonzero(steps_s > 4 * within_s)
+    if len(pauses) < 3 or np.median(np.diff(pauses)) * within_s > _LONGEST_BURST_S:
+        return 0.0
+    return float(np.quantile(steps_s[pauses], 0.75, method="lower"))
+
+
 def timing_notes(stamps_s: FloatArray, rate_hz: float, nominal_hz: float) -> list[str]:
     """Sentences about a rate that is not as stated, long gaps, and backward jumps."""
     notes = []
     if nominal_hz and rate_hz != nominal_hz:
         notes.append(f"The EEG claims {nominal_hz:g} Hz but runs at {rate_hz:g} Hz, which is used.")
     steps_s = np.diff(stamps_s)
-    limit_s = max(0.1, 5 / rate_hz)
+    limit_s = max(SHORTEST_GAP_S, 5 / rate_hz)
     if len(steps_s) and np.median(steps_s) < 0.5 / rate_hz:  # bursts, with pauses between them
         limit_s = max(limit_s, _RESET_S)
     if len(gaps_s := steps_s[steps_s > limit_s]):
@@ -97,7 +131,8 @@ def _block_rates(stamps_s: FloatArray) -> FloatArray:
     steps_s = steps_s[np.isfinite(steps_s)]
     if not (steps_s > 0).any():
         return np.zeros(0)
-    steps_s = steps_s[np.abs(steps_s) <= max(_RESET_S, 5 * np.median(steps_s[steps_s > 0]))]
+    usual_s = max(np.median(steps_s[steps_s > 0]), burst_pause(steps_s) / 2)
+    steps_s = steps_s[np.abs(steps_s) <= max(_RESET_S, 5 * usual_s)]
     if len(steps_s) > 1 and np.median(steps_s) >= 0.5 * steps_s.mean():
         # Without bursts, a rare long step is a gap however short the recording.
         rare = steps_s > 20 * np.median(steps_s)

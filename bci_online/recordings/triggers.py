@@ -10,7 +10,7 @@ from bci_online.arrays import FloatArray
 from bci_online.streams.signal import Marker
 
 _SAME_EVENT_S = 0.1
-_MAX_EVENTS_PER_S = 50
+MAX_EVENTS_PER_S = 50
 
 
 def code_text(value: float) -> str:
@@ -27,7 +27,7 @@ def trigger_markers(codes: FloatArray, times_s: FloatArray, rate_hz: float) -> l
     if not len(codes) or (codes != np.round(codes)).any():
         return []
     changes = np.flatnonzero(np.diff(codes, prepend=0))
-    if len(changes) > _MAX_EVENTS_PER_S * max(1, len(codes) / rate_hz):
+    if len(changes) > MAX_EVENTS_PER_S * max(1, len(codes) / rate_hz):
         return []
     # A port may idle at a code other than 0. One that holds each code has no resting code.
     idles = codes[0] != 0 and (codes[changes[::2]] == codes[0]).all()

@@ -44,7 +44,7 @@ class Donor:
     def of(cls, path: Path | str, targets: TargetsFile | Path | str) -> Self:
         """Read a recording of cued SSVEP trials, whose markers the targets file explains."""
         targets = targets if isinstance(targets, TargetsFile) else load_targets(targets)
-        recording = read(path)
+        recording = read(path, options=targets)
         eeg, times_s, columns, rate_hz = _samples(recording)
         cues = [(m.time_s, known) for m in recording.markers if (known := targets.match(m.text))]
 

@@ -69,6 +69,11 @@ def test_tables_as_people_save_them(suggest, saved):
     assert suggest(saved, "--json").json == suggest(TABLE, "--json").json
 
 
+def test_a_table_that_powershell_redirected(cli, suggest, tmp_path):
+    (tmp_path / "plan.csv").write_text(TABLE, encoding="utf-16", newline="\r\n")
+    assert cli("suggest", tmp_path / "plan.csv", "--json").json == suggest(TABLE, "--json").json
+
+
 def test_a_workbook(cli, suggest, tmp_path):
     book = Workbook()
     book.active.append(["Notes on pilot 3"])

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from bci_online.errors import UserError
-from bci_online.recordings.reader import contents, read
+from bci_online.recordings.reader import ReadOptions, contents, read
 from tests.recordings.made import LABELS, events, everything, microvolts, noise, raw_of
 
 SAMPLES = noise(2500)
@@ -66,8 +66,9 @@ def test_eeglab_in_matlabs_newer_format_with_a_join(tmp_path):
     assert "1 join(s)" in recording.notes[0]
 
 
-def test_biosemis_status_bits_are_not_markers(tmp_path):
-    status = np.full(2500, 0x1C0000)
+@pytest.mark.parametrize("idle", [0, 0xFF00])
+def test_biosemis_status_bits_are_not_markers(tmp_path, idle):
+    status = np.full(2500, 0x1C0000 + idle)
     status[500:510] += 9
     status[1000:] += 0x10000
     limits = (-(2**23), 2**23 - 1)
@@ -179,3 +180,55 @@ def test_a_file_that_is_no_recording_gets_a_message(tmp_path, name):
     (tmp_path / name).write_bytes(bytes(range(256)) * 8)
     with pytest.raises(UserError, match=name):
         read(tmp_path / name)
+
+
+def test_only_electrodes_are_eeg_and_a_trigger_may_have_any_name(tmp_path):
+    codes = 3.0 * (np.arange(2500) // 10 == 50)
+    others = [edfio.EdfSignal(SAMPLES[:, 0], 250, label=n) for n in ("VEOGo", "EMGleft", "Chin")]
+    for label, options in (("DIG DTRIG", None), ("port", ReadOptions(marker_column="PORT"))):
+        trigger = edfio.EdfSignal(codes, 250, label=label, physical_dimension="uV")
+        path = write_edf(tmp_path / "a.edf", extra=[*others, trigger], texts=())
+        recording = read(path, options=options)
+        assert (recording.info.eeg, events(recording)) == ([0, 1, 2, 3], [(2, "3")])
+        assert "Chin" in recording.notes[0]
+    assert read(path, options=ReadOptions(channels=["o1", "7"])).info.eeg == [2, 6]
+    with pytest.raises(UserError, match="runs at 250 Hz"):
+        read(path, options=ReadOptions(rate_hz=500))
+
+
+def test_markers_in_an_edf_of_their_own(tmp_path):
+    edfio.Edf([], annotations=[edfio.EdfAnnotation(4, None, "cue")]).write(tmp_path / "e.edf")
+    with pytest.raises(UserError, match="markers and no EEG"):
+        read(tmp_path / "e.edf")
+    recording = read(write_edf(tmp_path / "a.edf"), options=ReadOptions(marker_file="e.edf"))
+    assert events(recording) == [(4, "cue")]
+
+
+def test_brainvision_files_that_were_renamed_or_lost(tmp_path):
+    save(annotated(), tmp_path / "old.vhdr")
+    for file in list(tmp_path.iterdir()):
+        file.rename(file.with_stem("new"))
+    assert len(read(tmp_path / "new.vhdr").markers) == 2
+    (tmp_path / "new.vmrk").unlink()
+    assert "old.vmrk is missing" in read(tmp_path / "new.vhdr").notes[-1]
+
+
+@pytest.mark.parametrize("name", ["a-epo.fif", "a.set"])
+def test_epochs_are_read_apart_with_a_marker_at_each_time_0(tmp_path, name):
+    onsets = np.array([[250, 0, 1], [1000, 0, 2]])
+    epochs = mne.Epochs(
+        raw_of(SAMPLES), onsets, {"a": 1, "b": 2}, -0.2, 1.796, None, preload=True, verbose="error"
+    )
+    (epochs.save if "fif" in name else epochs.export)(tmp_path / name, verbose="error")
+    recording = read(tmp_path / name)
+    assert events(recording) == [(0.2, "a"), (3.2, "b")]
+    assert np.allclose(microvolts(recording), SAMPLES[np.r_[200:700, 950:1450]], atol=0.01)
+
+
+def test_an_array_gets_a_call_that_works(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("s1.npy", SAMPLES[:, :3].reshape(4, -1, 3).transpose(0, 2, 1))
+    with pytest.raises(UserError) as refusal:
+        read("s1.npy")
+    exec("\n".join(line[2:] for line in str(refusal.value).splitlines() if line.startswith("  ")))
+    assert np.allclose(microvolts(read("s1-epo.fif")), SAMPLES[:, :3], atol=0.01)
