@@ -21,6 +21,7 @@ DELTA, THETA, ALPHA, BETA, GAMMA = range(5)
 MAINS_HZ = (50.0, 60.0)
 HIGH_PASS_HZ = 0.3
 _STEP_HZ = 200 / 256
+_BINS = 65  # to just past the top of gamma
 _SMALLEST_POWER = 1e-30
 _BATCH = 8  # windows at a time, which stay in the processor's cache
 
@@ -116,7 +117,7 @@ def _transform(rate_hz: float, mains_hz: tuple[float, ...]) -> tuple[FloatArray,
     length = round(rate_hz)
     time_s = (np.arange(length) - length / 2) / rate_hz
     hann = np.cos(np.pi * time_s * rate_hz / length) ** 2
-    hz = _STEP_HZ * np.arange(1, 66)
+    hz = _STEP_HZ * np.arange(1, _BINS + 1)
     phase = 2 * np.pi * np.outer(hz, time_s)
     transform = np.vstack([np.cos(phase), np.sin(phase)]) * hann
 

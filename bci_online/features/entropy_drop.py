@@ -16,6 +16,8 @@ from bci_online.arrays import FloatArray
 from bci_online.features.whitening import ComplexArray, inverse_root
 
 _LOUDNESS_S = 0.03  # the standard deviation of the kernel that follows bursts of noise
+_LEAST_SHRINKAGE, _PRIOR_SAMPLES_PER_CHANNEL = 0.1, 3  # of a window's own covariance; assumed
+_FLOOR_OF_MEDIAN, _FLOOR_OF_MEAN = 0.3, 0.01  # added to the loudness; assumed
 _PADDING = 8  # so that the nearest bin is within a sixteenth of the resolution
 _FLANKS = np.array([-4.0, -3, -2, 2, 3, 4])  # in units of the resolution
 
@@ -36,7 +38,8 @@ class WhiteWindow:
         weights = quiet_weights(whitened, rate_hz)
         levelled = whitened * weights[:, None]
         covariance = levelled.T @ levelled / n
-        shrinkage = 0.1 + 0.9 * 3 * channels / (3 * channels + n)
+        per_channel, free = _PRIOR_SAMPLES_PER_CHANNEL, 1 - _LEAST_SHRINKAGE
+        shrinkage = _LEAST_SHRINKAGE + free * per_channel * channels / (per_channel * channels + n)
         level = np.trace(covariance) / channels * np.eye(channels)
         mixing = inverse_root(covariance + shrinkage * (level - covariance))
         return cls(levelled @ mixing, weights, mixing, rate_hz)
@@ -96,7 +99,8 @@ def quiet_weights(whitened: FloatArray, rate_hz: float) -> FloatArray:
     """A weight (n,) for each whitened sample (n, channels), which is low in a burst of noise."""
     power = gaussian_filter1d((whitened**2).mean(axis=1), _LOUDNESS_S * rate_hz)
     # The median term keeps a silent stretch from being blown up.
-    return np.asarray((power + 0.3 * np.median(power) + 0.01 * power.mean()) ** -0.5)
+    floored = power + _FLOOR_OF_MEDIAN * np.median(power) + _FLOOR_OF_MEAN * power.mean()
+    return np.asarray(floored**-0.5)
 
 
 def squared(values: ComplexArray) -> FloatArray:

@@ -4,9 +4,11 @@ import numpy as np
 from scipy import signal
 
 from bci_online.arrays import FloatArray
+from bci_online.features.bands import MAINS_HZ
 from bci_online.features.missing import held, present
 
 _NOTCH_WIDTH_HZ = 2.0
+_ANTI_ALIAS_EDGE, _HIGHEST_EDGE = 0.4, 0.48  # of the rate; Nyquist is 0.5
 _LOW_PASS_ORDER = 4
 _HIGH_PASS_ORDER = 2
 
@@ -37,12 +39,12 @@ class CausalFilter:
         self.rate_hz = rate_hz / factor
         low_hz, high_hz = band_hz
         if factor > 1:
-            high_hz = min(high_hz, 0.4 * self.rate_hz)
+            high_hz = min(high_hz, _ANTI_ALIAS_EDGE * self.rate_hz)
         fast = np.array([[1.0, 0, 0, 1, 0, 0]])
-        if high_hz < 0.48 * rate_hz:
+        if high_hz < _HIGHEST_EDGE * rate_hz:
             fast = signal.butter(_LOW_PASS_ORDER, high_hz, fs=rate_hz, output="sos")
         slow = [signal.butter(_HIGH_PASS_ORDER, low_hz, "high", fs=self.rate_hz, output="sos")]
-        for hz in (50.0, 60.0) if mains_hz is None else (mains_hz,):
+        for hz in MAINS_HZ if mains_hz is None else (mains_hz,):
             if 0 < hz < self.rate_hz / 2:
                 slow.append(np.r_[signal.iirnotch(hz, hz / _NOTCH_WIDTH_HZ, fs=self.rate_hz)][None])
         self._sections = [fast, np.vstack(slow)]

@@ -14,6 +14,7 @@ from bci_online.arrays import FloatArray
 ComplexArray = NDArray[np.complex128]
 
 _PRIOR_SAMPLES_PER_WEIGHT = 8.0
+_TAPERED_SHARE = 0.3  # of a Tukey window; assumed
 _LOADING = 1e-5  # keeps duplicated channels and empty bands solvable
 
 
@@ -73,5 +74,5 @@ def inverse_root(covariance: FloatArray) -> FloatArray:
 
 @cache
 def _taper(length: int) -> FloatArray:
-    taper = signal.windows.tukey(length + 2, 0.3)[1:-1, None]
+    taper = signal.windows.tukey(length + 2, _TAPERED_SHARE)[1:-1, None]
     return taper / np.linalg.norm(taper)

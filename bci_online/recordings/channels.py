@@ -16,7 +16,12 @@ _SAYS_EEG = re.compile(r"(eeg|exg.?channel|electrode|elec)[\W_]*(ch(an(nel)?)?)?
 _NUMBERED = re.compile(r"(ch(an(nel)?)?|col(umn)?|raw|exg)?[\W_]*\d+", re.I)
 # BioSemi's A1 to H32, EGI's E1 to E256, and the extra electrode of a Muse.
 _CAP_POSITION = re.compile(r"(eeg )?[a-h]\d+|(right|left)[ _]?aux|aux[ _]?(right|left|r|l)", re.I)
-_TYPES = {"eog": "EOG", "emg|ecg|ekg": "EMG", "trig": "stim", r"^(eeg )?(cms?|drl|x\d)\b": "misc"}
+_TYPES = {
+    "eog": "EOG",
+    "emg|ecg|ekg": "EMG",
+    "trig(?!ht)": "stim",
+    r"^(eeg )?(cms?|drl|x\d)\b": "misc",
+}
 _FEWEST_SAMPLES = 50  # to judge a channel by
 _UNLIKE = 30  # electrodes of one cap differ in size by less than this factor
 _UNICORN_CHANNELS, _UNICORN_EEG, _UNICORN_COUNTER = 17, 8, {14, 15}

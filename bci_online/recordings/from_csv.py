@@ -43,7 +43,7 @@ class _Table:
                 headings = [heading for heading in layout.header[:1] if heading]
                 block = block[~(first.str.match(table.COMMENT) | first.isin(headings))]
             widths = widths[block.index]
-            spare = not layout.markers and bool(layout.header)
+            spare = not layout.markers
             long = block.iloc[:, full + spare :].notna().any(axis=1)
             block = block.reindex(columns=range(full + 1))
             short = widths <= max([layout.time or 0, *self.eeg])
@@ -187,7 +187,8 @@ def _survey(
     layout, spare = rows.layout, len(rows.layout.names)
     watched = [*(layout.markers or [spare]), *([] if layout.trial is None else [layout.trial])]
     changes = {column: _Changes() for column in watched}
-    stamps, counts, spares, count = [np.zeros(0)], [np.zeros(0)], [], 0
+    stamps, counts, count = [np.zeros(0)], [np.zeros(0)], 0
+    spares: list[pd.Series] = []
     for block, has_eeg in rows.blocks(notes):
         for column, found in changes.items():
             found.add(block[column], count + np.cumsum(has_eeg) - has_eeg)

@@ -108,7 +108,7 @@ def _info(
     path: Path, raw: mne.io.BaseRaw, file_format: str, options: ReadOptions, count: int
 ) -> tuple[SignalInfo, FloatArray, list[str]]:
     """The channels, the factors that take MNE's values back to the file's unit, and notes."""
-    names, (units, gains) = raw.ch_names, _units(path, raw, file_format)
+    names, (units, gains) = raw.ch_names, _units(path, raw, file_format, options)
     types = list(map(channels.channel_type, names, raw.get_channel_types()))
     if options.marker_column:
         types[channels.position(options.marker_column, names, "--marker-column")] = "stim"
@@ -130,7 +130,9 @@ def _info(
     return replace(info, microvolts_per_unit=usual), to_usual / gains, notes
 
 
-def _units(path: Path, raw: mne.io.BaseRaw, file_format: str) -> tuple[list[str], FloatArray]:
+def _units(
+    path: Path, raw: mne.io.BaseRaw, file_format: str, options: ReadOptions
+) -> tuple[list[str], FloatArray]:
     """Each channel's unit in the file, and what MNE multiplies its values by."""
     suffix = path.suffix.lower()
     if suffix in (*edf.SUFFIXES, ".gdf"):
@@ -138,7 +140,9 @@ def _units(path: Path, raw: mne.io.BaseRaw, file_format: str) -> tuple[list[str]
     elif suffix in (".vhdr", ".ahdr"):
         stated = [(_UNITS[channel["range"]], channel["range"]) for channel in raw.info["chs"]]
     else:
-        in_microvolts = suffix in _IN_MICROVOLTS or file_format.endswith("epochs")
+        in_microvolts = suffix in _IN_MICROVOLTS or (
+            file_format == "FIF epochs" and not options.unit
+        )
         stated = [("uV", 1e-6) if in_microvolts else ("V", 1.0)] * len(raw.ch_names)
     sidecar = path.with_name(f"{path.name.rpartition('_')[0]}_channels.tsv")
     listed = {}

@@ -17,8 +17,10 @@ from bci_online.recordings.options import ReadOptions
 from bci_online.recordings.programs import PLAIN, Program, by_names, by_shape
 from bci_online.recordings.stamps import SECONDS_PER_UNIT, UNIX_TIME_S, stamp_values
 from bci_online.streams.channels import is_trigger, microvolts_per_unit
+from bci_online.streams.signal import MAX_CHANNELS
 
 _HEAD_ROWS = 600
+_MAX_COLUMNS = 2 * MAX_CHANNELS
 TIME = re.compile(
     r"(lsl|unix|local|elapsed|system|device|date|sample)?time(stamps?)?(unix|lsl|utc)?(\d+hz)?"
     r"|ts?|seconds|secs?|ms|millis(econds)?"
@@ -29,7 +31,7 @@ _ABOUT_A_MARKER = re.compile(r"index|type|date|time|duration|count|status")
 _TRIAL = re.compile(r"(trial|epoch)(id|no|nr|num(ber)?|index)?")
 _UNREAD = re.compile(r"formatted|unnamed|notused")
 _STATED_RATE = re.compile(
-    r"(?:sampl(?:e|ing)[ _]*(?:rate|freq\w*)?|\bs(?:rate|freq)|\bfs\b|\btime(?=:\d+hz))"
+    r"(?:sampl(?:e|ing)[ _]*(?:rate|freq\w*)|sampling:|\bs(?:rate|freq)|\bfs\b|\btime(?=:\d+hz))"
     r"[\W_]*(?:hz|eeg)?[\W_]*(\d+(?:\.\d+)?)( *khz)?",
     re.IGNORECASE,
 )
@@ -59,13 +61,19 @@ class Layout:
 
 def layout_of(path: Path, options: ReadOptions) -> Layout:
     """Work out a table's layout from its first rows."""
-    above, header, body = _parts(path, table.rows(path, _HEAD_ROWS))
+    rows = table.rows(path, _HEAD_ROWS)
+    if (width := max((len(cells) for _, cells in rows), default=0)) > _MAX_COLUMNS:
+        raise UserError(
+            f"{path} has {width} columns; the limits are {MAX_CHANNELS} channels and "
+            f"{_MAX_COLUMNS} columns. If each row is a channel, save it with a row for each sample."
+        )
+    above, header, body = _parts(path, rows)
     if not body:
         raise UserError(f"{path} has no rows of samples. Use a longer recording.")
     cells = pd.DataFrame([dict(enumerate(row)) for _, row in body]).fillna("")
     program = by_names([key(name) for name in header], above) if header else PLAIN
-    if header:
-        cells = cells.reindex(columns=range(len(header)), fill_value="")
+    width = len(header) or 1 + max(column for column in cells if cells[column].any())
+    cells = cells.reindex(columns=range(width), fill_value="")
     head = np.column_stack([table.numbers(cells[column]) for column in cells])
     written = header
     if not header:
@@ -124,7 +132,8 @@ def key(name: str) -> str:
 def name_and_unit(heading: str) -> tuple[str, str]:
     """The two parts of ``Oz (uV)``, ``Oz_uV`` or ``Time [ms]``. The unit may be empty."""
     heading = " ".join(unicodedata.normalize("NFKC", heading).split())
-    found = re.fullmatch(r"(.+?)[ _/(\[]+(?:in )?(\w+)[)\]]?", heading)
+    found = re.fullmatch(r"(.+?) ?[(\[](?:in )?([^()\[\]]+)[)\]]", heading)
+    found = found or re.fullmatch(r"(.+?)[ _/](?:in )?((?:[uμmn][ _])?[^\W_]+)", heading)
     if found and (microvolts_per_unit(found[2]) or found[2].lower() in SECONDS_PER_UNIT):
         return found[1], found[2]
     return heading, ""
@@ -158,8 +167,9 @@ def _parts(path: Path, rows: list[table.Row]) -> tuple[str, list[str], list[tabl
     if top is not None:
         header = [cell.lstrip("#% ") for cell in rows[top][1]]
         start, below = top + 1, rows[top + 1][1]
-        if not numeric[start] and any(name_and_unit(f"x {cell}")[1] for cell in below):
-            units = [name_and_unit(f"x {cell}")[1] for cell in below] + [""] * len(header)
+        units = [name_and_unit(f"x ({cell.strip('()[]')})")[1] for cell in below]
+        if not re.search(r"\d", "".join(below)) and (any(units) or "-" in below):
+            units += [""] * len(header)
             header = [
                 f"{n} ({unit})" if unit else n for n, unit in zip(header, units, strict=False)
             ]

@@ -6,7 +6,7 @@ import tempfile
 import warnings
 import weakref
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import mne
 import numpy as np
@@ -14,7 +14,7 @@ import numpy as np
 from bci_online.errors import UserError
 from bci_online.recordings import edf
 
-Opened = mne.io.BaseRaw | mne.BaseEpochs
+Opened: TypeAlias = mne.io.BaseRaw | mne.BaseEpochs
 _LARGEST_STEP_V = 2e-3  # EEG moves by far less from one sample to the next
 _OPTIONAL = r"antio|curryreader|defusedxml|mffpy|neo|pymef|h5py"  # what some of MNE's readers need
 _FORMATS = "XDF, FIF, EDF, BDF, GDF, BrainVision, EEGLAB, BIDS, CSV or another that MNE reads"

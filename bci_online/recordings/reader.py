@@ -1,7 +1,7 @@
 """One way in for every kind of recording."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -81,7 +81,17 @@ def contents(
     return replace(found, markers=recording.markers, notes=recording.notes, recording=recording)
 
 
-def marker_file_of(path: Path, options: ReadOptions) -> Path | None:
+def check_marker_files(paths: Sequence[Path], options: ReadOptions) -> None:
+    """Refuse to give several recordings the same file of markers."""
+    files = {_marker_file(path, options) for path in paths}
+    if options.marker_file and len(files) < len(set(paths)):
+        raise UserError(
+            f"{options.marker_file} cannot hold the markers of several recordings. Write {{stem}} "
+            "for each one's name, as in --marker-file {stem}_events.csv."
+        )
+
+
+def _marker_file(path: Path, options: ReadOptions) -> Path | None:
     """The file that ``options.marker_file`` means for this recording."""
     if options.marker_file is None:
         return None
@@ -142,7 +152,7 @@ def _scaled(blocks: Callable[[], Iterator[Chunk]], factor: float) -> Iterator[Ch
 
 def _with_marker_file(recording: Recording, options: ReadOptions) -> Recording:
     """With the markers of the file that the user names, or of one beside it if it has none."""
-    named = marker_file_of(recording.path, options)
+    named = _marker_file(recording.path, options)
     if not (file := named or (None if recording.markers else _companion(recording.path))):
         return recording
     from bci_online.recordings.marker_file import with_markers

@@ -92,7 +92,8 @@ def clock_of(
     guessed = unit_s is None
     unit_s = unit_s or _unit_s(stamps, period, known_hz)
     stamps_s = _without_strays(stamps * unit_s, period * unit_s)
-    stamps_s = np.unwrap(stamps_s, period=_DAY_S) if 0 <= stamps_s.min() < _DAY_S else stamps_s
+    if 0 <= stamps_s.min() < _DAY_S:  # times of day may pass midnight
+        stamps_s[:] = np.unwrap(stamps_s, period=_DAY_S)
     index = index if index[-1] < 2 * len(index) else np.arange(len(index))
     every_s = np.interp(np.arange(index[-1] + 1), index, stamps_s)  # with the lost samples too
     rate_hz = timing.measured_rate(every_s) or 1 / (period * unit_s)
@@ -210,10 +211,7 @@ def _evened(stamps_s: FloatArray, rate_hz: float) -> FloatArray:
         or late_s[at : at + round(rate_hz * 2 * steps_s[at - 1])][: round(60 * rate_hz)].min()
         > late_s[at - 1] + steps_s[at - 1] / 2
     ]
-    if held_s := [
-        steps_s[at] for at in np.flatnonzero(steps_s > span_s / 2) if at + 1 not in breaks
-    ]:
-        span_s = max(span_s, 1.5 * max(held_s))
+    span_s = max(span_s, 1.5 * np.delete(steps_s, np.array(breaks, int) - 1).max(initial=0))
     scale = _CLOCKS_SPAN_S / span_s  # time is compressed, so that the span outlasts every burst
     even_s = stamps_s.copy()
     for start, stop in pairwise([0, *breaks, len(stamps_s)]):

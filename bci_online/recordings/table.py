@@ -102,7 +102,7 @@ def records(path: Path, name_of: Callable[[str], str | None], key: str, most: in
         headers = [[name_of(cell) for cell in cells] for _, cells in found[:HEAD_ROWS]]
         header = max(headers, key=lambda names: len(set(names) - {None}), default=[])
         if key in header or (any(header) and len(sheets) == 1):
-            return _below(source, found[headers.index(header) :], header, most)
+            return _below(source, found[headers.index(header) :], header, key, most)
     raise UserError(f"{path} has no header with a column called {key}. Add one.")
 
 
@@ -132,7 +132,7 @@ def is_comment(cell: str) -> bool:
     return bool(re.match(COMMENT, cell))
 
 
-def _below(source: str, found: list[Row], header: list[str | None], most: int) -> Records:
+def _below(source: str, found: list[Row], header: list[str | None], key: str, most: int) -> Records:
     (line, headings), *body = found
     if twice := [name for name in header if name and header.count(name) > 1]:
         raise UserError(f"Line {line} of {source} has two columns for {twice[0]}. Remove one.")
@@ -140,7 +140,9 @@ def _below(source: str, found: list[Row], header: list[str | None], most: int) -
         raise UserError(f"{source} has over {most} rows, which is the limit. Split it.")
     named = []
     for line, cells in body:
-        if is_comment(cells[0]) or str(cells).lower() == str(headings).lower():
+        # Under another column, such as participant, "#A1" is a value.
+        remark = header[0] == key or not any(cells[1:]) or cells[0][1:2] in ("", " ")
+        if (remark and is_comment(cells[0])) or str(cells).lower() == str(headings).lower():
             continue
         if any(cells[len(header) :]):
             raise UserError(

@@ -24,7 +24,12 @@ _TYPES = {"eeg": "EEG", "eog": "EOG", "other": "Misc"}
 
 
 def signal_header(info: SignalInfo, channel_format: str = "double64") -> str:
-    """A header that ``describe_xml`` reads back as ``info``. ``double64`` loses no precision."""
+    """A header that ``describe_xml`` reads back as ``info``.
+
+    Args:
+        info: The stream's name, rate and channels.
+        channel_format: An LSL number format. ``double64`` loses no precision.
+    """
     root = _header(info.name, "EEG", len(info.labels), info.rate_hz, channel_format)
     channels = SubElement(SubElement(root, "desc"), "channels")
     for label, kind in zip(info.labels, info.kinds, strict=True):
@@ -34,7 +39,12 @@ def signal_header(info: SignalInfo, channel_format: str = "double64") -> str:
 
 
 def marker_header(name: str, stream_type: str = "Markers") -> str:
-    """A header for a stream of text events."""
+    """A header for a stream of text events.
+
+    Args:
+        name: The stream's name.
+        stream_type: Its LSL type.
+    """
     return tostring(_header(name, stream_type, 1, 0.0, "string"), encoding="unicode")
 
 
@@ -51,6 +61,9 @@ class XdfWriter:
 
     Each chunk goes to the operating system in one write. One that fails, as on a full disk, is
     taken back before its ``OSError`` is raised.
+
+    Args:
+        path: The file, which must not exist yet.
     """
 
     def __init__(self, path: Path | str) -> None:
@@ -76,7 +89,11 @@ class XdfWriter:
         self.close()
 
     def add_stream(self, header_xml: str) -> int:
-        """Begin a stream, and give its id."""
+        """Begin a stream, and give its id.
+
+        Args:
+            header_xml: From ``signal_header``, ``marker_header`` or LSL.
+        """
         header = parse_header(header_xml)
         if header.channel_format not in (*xdf.FORMATS, "string"):
             raise UserError(f'XDF cannot hold the "{header.channel_format}" of "{header.name}".')
@@ -87,7 +104,13 @@ class XdfWriter:
         return stream_id
 
     def write_samples(self, stream_id: int, samples: NDArray[Any], times_s: FloatArray) -> None:
-        """Append ``samples`` (n, channels) in the header's format, each with its own stamp."""
+        """Append samples to a stream of numbers.
+
+        Args:
+            stream_id: From ``add_stream``.
+            samples: (n, channels), stored in the header's format.
+            times_s: (n,), each sample's stamp.
+        """
         if len(times_s) == 0:
             return
         header = self._streams[stream_id].header
@@ -98,7 +121,13 @@ class XdfWriter:
         self._write_rows(stream_id, rows.tobytes(), len(rows), times_s[0], times_s[-1])
 
     def write_marker(self, stream_id: int, text: str, time_s: float) -> None:
-        """Append one event to a text stream. Channels after the first are left empty."""
+        """Append one event to a text stream. Channels after the first are left empty.
+
+        Args:
+            stream_id: From ``add_stream``.
+            text: The marker.
+            time_s: Its stamp.
+        """
         header = self._streams[stream_id].header
         if header.channel_format != "string":
             raise ValueError(f'"{header.name}" is not a text stream')

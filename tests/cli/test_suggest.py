@@ -143,6 +143,11 @@ def test_other_participants_become_the_prior(suggest):
     assert 16 < answer["others_best"]["frequency_hz"] < 20
 
 
+def test_a_participant_whose_name_begins_as_a_comment_does_is_kept(suggest):
+    rows = "".join(f"#A1,{row}\n" for row in BODY.splitlines())
+    assert suggest(f"participant,{HEADER}# pilot\n{rows}", "--json").json["blocks"] == 5
+
+
 def test_a_printed_design_is_filled_in_and_read_back(cli, suggest):
     header, *rows = cli("suggest", "--design", "orthogonal").out.splitlines()
     design = cli("suggest", "--design", "orthogonal", "--json").json["design"]

@@ -106,12 +106,13 @@ def test_a_cut_last_row_is_left_out_and_reported(tmp_path):
         ("time,Oz\n0.008,1\n0.004,2\n0,1\n", "not in time order"),
         ("time,Oz\n0,1\n0.004,2,5\n0.008,1\n", "Line 3 .* 3 values where 2"),
         ("time,Oz (uV),O1 (mV)\n0,1,1\n0.004,2,1\n", "different units"),
+        ("0," * 2000 + "0\n", "If each row is a channel"),
         ("0,1,05,2,50\n1,3,25,4,75\n", "decimal marks"),
         ('time,Oz\n0,"1\n0.004,2\n', "quotation mark"),
         ("Oz,O1\n1,2\n3,4\n", "no time column.*--rate"),
         ("time," + ",".join(f"E{i}" for i in range(513)) + "\n0" + ",1" * 513, "limits are 512"),
     ],
-    ids=range(14),
+    ids=range(15),
 )
 def test_mistakes_are_named(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
@@ -142,6 +143,8 @@ LAYOUTS = {
     "rate in header": PLAIN.replace("time", "Time:250Hz"),
     "row of units": PLAIN.replace("marker\n", "marker\ns,µV,µV,\n"),
     "full-width": PLAIN.replace("O1,O2", "O1（uV）,O2（uV）"),
+    "unit in words": PLAIN.replace("O1,O2", "O1 (micro volts),O2_uV"),
+    "a numbered title": "Sample 3\n" + PLAIN,
     "numpy": "# " + PLAIN,
     "spaces": PLAIN.replace(",", "  "),
     "pandas": table_text(",time,O1,O2,marker", ROW, TIME, O1, O2, CODE),
