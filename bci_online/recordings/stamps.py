@@ -24,6 +24,8 @@ _UNITS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nan
 _TIME_OF_DAY = r"(?:(\d\d?):)?(\d\d?):(\d\d)(?:[.,:](\d+))?"
 _DAY_S = 86_400
 _SURE_GAP_S = 0.5
+_GAP_PERIODS = 2.5  # a longer step is a gap, and no rounding
+_RATE_SPAN_S = 5.0
 _SPAN_S = 1.0  # the least stretch in which some stamp is taken to be prompt
 _CLOCKS_SPAN_S = 0.5  # the same for ``sample_times``
 _LONGEST_COUNTED_LOSS = 256  # samples
@@ -96,9 +98,11 @@ def clock_of(
         stamps_s[:] = np.unwrap(stamps_s, period=_DAY_S)
     index = index if index[-1] < 2 * len(index) else np.arange(len(index))
     every_s = np.interp(np.arange(index[-1] + 1), index, stamps_s)  # with the lost samples too
-    rate_hz = timing.measured_rate(every_s) or 1 / (period * unit_s)
+    rate_hz = _burst_rate(every_s) or timing.measured_rate(every_s) or 1 / (period * unit_s)
     every_s = _evened(every_s, rate_hz)
-    rate_hz = timing.working_rate(every_s, known_hz or 0) or rate_hz
+    steps_s = np.diff(every_s)
+    unbroken_s = np.cumsum(np.r_[0, steps_s[np.abs(steps_s) < _GAP_PERIODS * np.median(steps_s)]])
+    rate_hz = timing.working_rate(unbroken_s, known_hz or 0) or rate_hz
     notes = []
     if guessed and unit_s != 1 and not known_hz:
         if not timing.is_usual(rate_hz):
@@ -195,18 +199,34 @@ def _without_strays(stamps_s: FloatArray, period_s: float) -> FloatArray:
     return stamps_s
 
 
+def _burst_rate(stamps_s: FloatArray) -> float | None:
+    """The rate from the last stamp of each burst, which is the promptest. None without bursts."""
+    steps_s = np.diff(stamps_s)
+    if not (pause_s := timing.burst_pause(steps_s)):
+        return None
+    ends = np.flatnonzero(np.abs(steps_s) > pause_s / 4)
+    gaps = np.abs(steps_s[ends]) > max(_SURE_GAP_S, _GAP_PERIODS * pause_s)
+    periods_s: list[float] = []
+    for run in np.split(ends, np.flatnonzero(gaps) + 1):
+        lag = max(1, min(len(run) // 2, round(_RATE_SPAN_S / pause_s)))
+        first, last = run[:-lag], run[lag:]
+        periods_s += ((stamps_s[last] - stamps_s[first]) / (last - first)).tolist()
+    period_s = float(np.median(periods_s)) if periods_s else 0.0
+    return 1 / period_s if period_s > 0 else None
+
+
 def _evened(stamps_s: FloatArray, rate_hz: float) -> FloatArray:
     """Evenly spaced times between the real gaps, if any stamps are bunched."""
     steps_s = np.diff(stamps_s)
     if not ((steps_s < 0.5 / rate_hz) & (steps_s > -timing.SHORTEST_GAP_S)).any():
         return stamps_s
     pause_s = timing.burst_pause(steps_s)
-    span_s = max(_SPAN_S, 2.5 * pause_s)
+    span_s = max(_SPAN_S, _GAP_PERIODS * pause_s)
     late_s = stamps_s - np.arange(len(stamps_s)) / rate_hz
     # A pause is no gap if the stamps catch up after it, which means that samples were only held up.
     breaks = [
         at
-        for at in np.flatnonzero(np.abs(steps_s) > max(_SURE_GAP_S, 2.5 * pause_s)) + 1
+        for at in np.flatnonzero(np.abs(steps_s) > max(_SURE_GAP_S, _GAP_PERIODS * pause_s)) + 1
         if steps_s[at - 1] < 0
         or late_s[at : at + round(rate_hz * 2 * steps_s[at - 1])][: round(60 * rate_hz)].min()
         > late_s[at - 1] + steps_s[at - 1] / 2
@@ -219,4 +239,7 @@ def _evened(stamps_s: FloatArray, rate_hz: float) -> FloatArray:
         even_s[start:stop] = (
             stamps_s[start] + sample_times(elapsed_s * scale, rate_hz / scale) / scale
         )
-    return even_s
+    # The stamps cannot show a loss of much less than a burst: that is their own jitter.
+    extra_s = np.diff(even_s) - np.median(np.diff(even_s))
+    jitter = (np.abs(extra_s) > 0.5 / rate_hz) & (np.abs(extra_s) < pause_s / 2)
+    return even_s - np.r_[0, np.cumsum(extra_s * jitter)]
