@@ -101,7 +101,7 @@ def study_space(path: Path) -> tuple[Space, list[Constraint]]:
     from bci_online.tomlfile import load_toml
     from stimuli import Display
 
-    study = load_toml(path, Study)
+    study = load_toml(path, Study).with_code(path.parent)
     given = study.display
     if not (given.width_cm and given.height_cm and given.distance_cm and given.refresh_hz):
         raise UserError(

@@ -92,6 +92,10 @@ def test_free_use_draws_the_labs_factor(rehearsed, tmp_path, cli, chair):
     assert person.flickers[-1][2]["interface"]["hue_deg"] == result["chosen"]["hue_deg"]
 
 
+def test_suggest_searches_the_labs_factor(rehearsed, cli):
+    assert 0 <= cli("suggest", "--study", rehearsed[0], "--json").json["next"]["hue_deg"] <= 300
+
+
 def test_a_failing_score_names_its_line_and_the_session_resumes(tmp_path, cli, chair):
     source = tmp_path / "my_lab.py"
     source.write_text("def score(trial):\n    return trial.eeg.nonsense\n")
