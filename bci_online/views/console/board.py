@@ -145,7 +145,7 @@ class Board:
         if interface and interface not in course.vetoes:
             if coming and coming.interface == interface:
                 veto = "next"
-            elif self._study.scene(interface) == self._scene:
+            elif self._scene and self._is_shown(self._study.scene(interface), self._scene):
                 veto = "current"
         spent = {"veto": veto is None, "repeat": block in course.discarded}
         return {
@@ -159,6 +159,11 @@ class Board:
             "veto": veto,
         }
 
+    @staticmethod
+    def _is_shown(scene: Scene, shown: Scene) -> bool:
+        """A lab's own factors are not drawn here, so then their values stand for the scene."""
+        return scene.own_factors == shown.own_factors if scene.own_factors else scene == shown
+
     def _show(self, scene: Scene, block: int) -> None:
         if scene != self._scene:
             self._scene, self._state["current"] = scene, self._drawn(scene)
@@ -167,7 +172,9 @@ class Board:
 
     def _drawn(self, scene: Scene) -> dict[str, Any]:
         picture = picture_of(scene, self._display, self._study.limits.max_red_share)
-        text = interface_text(asdict(scene.interface)).removesuffix(", depth 1.00")
+        text = interface_text(asdict(scene.interface) | dict(scene.own_factors)).replace(
+            ", depth 1.00", ""
+        )
         return asdict(picture) | {"text": text}
 
     def _apply(self, journal: Journal, event: events.Entry, *, earlier: bool) -> None:
