@@ -106,7 +106,9 @@ def sorted_out(
         # EDF has no types, but puts one before the name.
         kept = named + [c for c in unknown if typed or info.labels[c].upper().startswith("EEG ")]
     else:
-        kept = named + _signals(info, unknown if typed else numbered or unknown, first_samples())
+        columns = unknown if typed else numbered or unknown
+        called_channels = typed or bool(numbered and "column" not in info.labels[numbered[0]])
+        kept = named + _signals(info, columns, first_samples(), called_channels)
     notes = []
     if left_out := [info.labels[column] for column in unknown if column not in kept]:
         notes.append(f"Not taken as EEG: {listing(left_out)}.")
@@ -120,7 +122,9 @@ def listing(names: Sequence[str], most: int = _SHOWN) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
-def _signals(info: SignalInfo, columns: list[int], samples: FloatArray) -> list[int]:
+def _signals(
+    info: SignalInfo, columns: list[int], samples: FloatArray, called_channels: bool
+) -> list[int]:
     """The columns that look like EEG. Beside counters and codes there may be other sensors too."""
     if len(samples) < _FEWEST_SAMPLES:
         return columns
@@ -128,7 +132,7 @@ def _signals(info: SignalInfo, columns: list[int], samples: FloatArray) -> list[
     if len(columns) == _UNICORN_CHANNELS and counters & _UNICORN_COUNTER:
         return columns[:_UNICORN_EEG]
     signals = [c for c in columns if c not in counters and not is_code(samples[:, c])]
-    if signals == columns and not info.labels[columns[0]].startswith("column"):
+    if signals == columns and called_channels:
         return columns
     steps = np.abs(np.nan_to_num(np.diff(samples, axis=0))).mean(axis=0)
     signals = [column for column in signals if steps[column] > 0]

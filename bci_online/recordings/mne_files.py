@@ -1,5 +1,6 @@
 """Opening a file with MNE: the right reader for it, and a clear message where there is none."""
 
+import atexit
 import re
 import shutil
 import tempfile
@@ -70,6 +71,7 @@ def _read(path: Path, options: dict[str, Any], notes: list[str]) -> Opened:
         raise
     if suffix == ".gz":  # or MNE would unpack it from the start for every block
         weakref.finalize(raw, shutil.rmtree, scratch := tempfile.mkdtemp(), True)
+        atexit.register(shutil.rmtree, scratch, True)  # Windows keeps a file while it is mapped
         raw.load_data(memmap=Path(scratch, "samples"))
     return raw
 

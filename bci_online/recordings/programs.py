@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bci_online.arrays import FloatArray
+from bci_online.recordings.channels import is_counter
 from bci_online.recordings.stamps import UNIX_TIME_S
 
 
@@ -20,18 +21,19 @@ class Program:
 
 PLAIN = Program("CSV")
 _OPENBCI = Program("OpenBCI", "uV")
+_ANY_BOARD = Program("BrainFlow", "uV")
 _BY_NAMES = (  # some column names that only this program writes
     ({"exgchannel0"}, _OPENBCI),
     ({"timestamps", "tp9", "af7", "af8", "tp10"}, Program("muse-lsl CSV", "uV")),
     ({"rawtp9", "rawaf7"}, Program("Mind Monitor CSV", "uV")),
     ({"eegcounter", "eeginterpolated"}, Program("EmotivPRO CSV", "uV")),
-    ({"eeg8", "validationindicator"}, Program("Unicorn Recorder CSV", "uV", 250)),
+    ({"eeg8", "validationindicator"}, Program("Unicorn Recorder CSV", "uV", 250.0)),
 )
 # BrainFlow writes no header. By the number of columns: the program, and where the EEG is.
 _BRAINFLOW = {
-    8: (Program("BrainFlow", "uV"), range(1, 5)),  # Muse
+    8: (_ANY_BOARD, range(1, 5)),  # Muse
     15: (_OPENBCI, range(1, 5)),  # Ganglion
-    19: (Program("BrainFlow", "uV"), range(8)),  # Unicorn
+    19: (_ANY_BOARD, range(8)),  # Unicorn
     24: (_OPENBCI, range(1, 9)),  # Cyton
     32: (_OPENBCI, range(1, 17)),  # Cyton with Daisy
 }
@@ -58,7 +60,7 @@ def by_shape(head: FloatArray, above: str) -> tuple[Program, list[str]]:
         program, eeg = _OPENBCI, range(1, 1 + min(count, width - 1))
     elif stamped[-1:] == [width - 2] and np.mean(head[:, -1] == 0) > 0.5:
         names[-1] = "Marker"
-        program, eeg = _BRAINFLOW.get(width, (PLAIN, eeg))
+        program, eeg = _BRAINFLOW.get(width, (_ANY_BOARD if is_counter(head[:, 0]) else PLAIN, eeg))
     elif stamped == [width - 1] and width == _NEUROSITY_COLUMNS and np.isnan(head[:, -2]).any():
         names[-2] = "Marker"
         program, eeg = Program("Neurosity CSV", "uV"), range(1, 9)

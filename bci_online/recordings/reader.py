@@ -24,6 +24,8 @@ _SHOWN = 20
 _FROM_ARRAYS = """{path} holds arrays, and does not say what they mean. Convert it once in Python:
   import mne, numpy as np, scipy.io
   x = {load}  # arrange as (epochs, channels, samples), in µV
+  if x.ndim == 4:  # (channels, samples, targets, blocks), as in the Tsinghua benchmark
+      x = x.transpose(3, 2, 0, 1).reshape(-1, *x.shape[:2])
   codes = [1, 2, 1, 2]  # each epoch's marker
   info = mne.create_info(["O1", "Oz", "O2"], sfreq=250, ch_types="eeg")
   events = np.c_[np.arange(len(x)) * x.shape[2], np.zeros(len(x), int), codes]

@@ -164,7 +164,7 @@ def _period(
                 f"The timestamps in {path} do not advance; a spreadsheet may have rounded them"
             )
             remedy = ", or use the file as it was recorded"
-        elif unit_s is None and np.mean(steps == 1) > 0.9:
+        elif unit_s is None and np.mean(steps == 1) > 0.9 and stamps[0] < 1000 * UNIX_TIME_S:
             problem = f"The times in {path} advance by 1, so they may count samples or milliseconds"
             remedy = " (1000 for milliseconds)"
         else:
