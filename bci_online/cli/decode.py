@@ -11,7 +11,15 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 from rich.progress import track
 
-from bci_online.cli.options import EegOption, JobsOption, JsonFlag, LabNetworkFlag, use_workers
+from bci_online.cli.options import (
+    JobsOption,
+    JsonFlag,
+    LabNetworkFlag,
+    reads_recordings,
+    refuse_unused,
+    targets_for,
+    use_workers,
+)
 from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.decoding.flicker import DECODERS
 from bci_online.errors import UserError
@@ -21,6 +29,7 @@ from bci_online.lab_code import checked_name
 if TYPE_CHECKING:
     from bci_online.decoding.evaluation.comparison import Score
     from bci_online.decoding.evaluation.offline import Decoded, Task
+    from bci_online.recordings.options import ReadOptions
 
 app = typer.Typer()
 
@@ -54,9 +63,11 @@ DecoderOption = Annotated[
 
 
 @app.command()
+@reads_recordings
 def decode(
     context: typer.Context,
     targets: TargetsOption,
+    reading: "ReadOptions",
     files: Annotated[list[Path] | None, typer.Argument(help="Recordings.")] = None,
     model: Annotated[Path | None, typer.Option(help="From train, or a session.")] = None,
     decoder: DecoderOption = None,
@@ -75,7 +86,6 @@ def decode(
     wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for the stream.")] = 60,
     gaze_shift: GazeShiftOption = 0.5,
     plot: PlotOption = None,
-    eeg: EegOption = None,
     jobs: JobsOption = 1,
     as_json: JsonFlag = False,
     _: LabNetworkFlag = False,
@@ -83,12 +93,13 @@ def decode(
     """Decide which target was attended at each marker, in recordings or live."""
     if bool(files) == (stream is not None):
         raise UserError("Give either recordings or --stream NAME.")
+    if not files:
+        refuse_unused(reading)
     check_reporting(gaze_shift, plot)
 
     from bci_online.decoding.evaluation.comparison import Score, decode_file
     from bci_online.decoding.evaluation.offline import Task
     from bci_online.decoding.model import Model
-    from bci_online.recordings.targets import load_targets
 
     if model and model.is_dir():
         from bci_online.session.log.folder import DECODER
@@ -96,14 +107,16 @@ def decode(
         model /= DECODER
     loaded = Model.load(model) if model else None
     name = decoder and checked_name(decoder, DECODERS, "decoder")
-    task = Task(load_targets(targets), name, loaded, window, confidence, rest)
+    task = Task(targets_for(files or (), targets, reading), name, loaded, window, confidence, rest)
     for caution in task.cautions:
         stderr.print(caution)
     if files:
         use_workers(context, jobs, None)
-        found = over_files(partial(decode_file, task=task, stream=eeg), files, "Decoding")
+        found = over_files(partial(decode_file, task=task), files, "Decoding")
         by_source = list(zip(map(str, files), found, strict=True))
     else:
+        if keys := ", ".join(task.targets.given):
+            stderr.print(f"The targets file's {keys} apply to recordings, and not to a stream.")
         show = (stderr if as_json else stdout).print
         by_source = [(str(stream), _live(task, str(stream), markers, outlet, wait, show))]
     if not (trials := [trial for _, own in by_source for trial in own]):

@@ -1,7 +1,7 @@
 """The options that several groups of commands share."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,6 +13,7 @@ from bci_online.streams.network import use_lab_network
 
 if TYPE_CHECKING:
     from bci_online.recordings.options import ReadOptions
+    from bci_online.recordings.targets import TargetsFile
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 LabNetworkFlag = Annotated[
@@ -22,10 +23,6 @@ LabNetworkFlag = Annotated[
         help="Let LSL reach other machines on the local network.",
         callback=lambda asked: use_lab_network() if asked else None,
     ),
-]
-EegOption = Annotated[
-    str | None,
-    typer.Option("--eeg", metavar="NAME", help="The EEG stream, where a file has several."),
 ]
 ReadingTargetsOption = Annotated[
     Path | None, typer.Option("--targets", help="Take the options for reading from this file.")
@@ -49,7 +46,11 @@ _READING = {  # each field of ReadOptions: its option, the kind of value, and it
 
 
 def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:
-    """Give a command the options for reading, which reach it together as ``reading``."""
+    """Give a command the options for reading, which reach it together as ``reading``.
+
+    A command that has another use for one of them declares that one itself.
+    """
+    own = inspect.signature(command).parameters
 
     @wraps(command)
     def with_options(**arguments: Any) -> None:
@@ -57,17 +58,18 @@ def reads_recordings(command: Callable[..., None]) -> Callable[..., None]:
 
         from bci_online.recordings.options import ReadOptions
 
-        given = {name: arguments.pop(name) for name in _READING}
+        given = {name: arguments[name] for name in _READING}
         try:
             reading = ReadOptions(**given)
         except ValidationError as error:
             name = str(error.errors()[0]["loc"][0])
             option, _, text = _READING[name]
             raise UserError(f'{option} cannot be "{given[name]}". {text}') from None
-        command(**arguments, reading=reading)
+        command(**{name: arguments.get(name, reading) for name in own})
 
-    parameters = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
-    for name, (option, metavar, text) in _READING.items():
+    parameters = [parameter for name, parameter in own.items() if name != "reading"]
+    for name in (name for name in _READING if name not in own):
+        option, metavar, text = _READING[name]
         annotation = Annotated[str | None, typer.Option(option, metavar=metavar, help=text)]
         parameters.append(
             inspect.Parameter(
@@ -84,6 +86,22 @@ def with_targets(reading: "ReadOptions", targets: Path | None) -> "ReadOptions":
     from bci_online.recordings.targets import load_targets
 
     return load_targets(targets).overridden(reading) if targets else reading
+
+
+def targets_for(files: Sequence[Path], targets: Path, reading: "ReadOptions") -> "TargetsFile":
+    """The targets file for these recordings, overridden by the options that were typed."""
+    from bci_online.recordings.reader import check_marker_files
+    from bci_online.recordings.targets import load_targets
+
+    meanings = load_targets(targets).overridden(reading)
+    check_marker_files(files, meanings)
+    return meanings
+
+
+def refuse_unused(reading: "ReadOptions", *used: str) -> None:
+    """Where no recording is read, refuse the options for reading, other than those ``used``."""
+    if unused := [_READING[name][0] for name in reading.given if name not in used]:
+        raise UserError(f"{unused[0]} is for reading a recording, and none is given. Leave it out.")
 
 
 def use_workers(context: typer.Context, jobs: int, scheduler: str | None) -> None:

@@ -2,24 +2,37 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from bci_online.cli.decode import progress
-from bci_online.cli.options import JobsOption, JsonFlag, SchedulerOption, use_workers
+from bci_online.cli.options import (
+    JobsOption,
+    JsonFlag,
+    SchedulerOption,
+    reads_recordings,
+    refuse_unused,
+    targets_for,
+    use_workers,
+)
 from bci_online.cli.output import print_json, stdout
 from bci_online.cli.session import StudyArgument
 from bci_online.cli.virtual import StrengthOption, TargetsOption
 from bci_online.errors import UserError
 
+if TYPE_CHECKING:
+    from bci_online.recordings.options import ReadOptions
+
 app = typer.Typer()
 
 
 @app.command()
+@reads_recordings
 def plan(
     context: typer.Context,
     study: StudyArgument,
+    reading: "ReadOptions",
     people: Annotated[int, typer.Option(min=3, max=1000, help="How many to rehearse.")] = 12,
     borrow: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Pilot EEG to borrow. May repeat.")
@@ -36,11 +49,16 @@ def plan(
     file = StudyFile.load(study)
     if bool(borrow) != bool(targets):
         raise UserError("--borrow and --targets go together. Give both, or neither.")
+    pilots = []
+    if borrow and targets:
+        meanings = targets_for(borrow, targets, reading)
+        pilots = [(recording, meanings) for recording in borrow]
+    else:
+        refuse_unused(reading)
 
     from bci_online.results.planning import rehearsals, summarise_plan
 
     use_workers(context, jobs, scheduler)
-    pilots = [(recording, targets) for recording in borrow or () if targets]
     done = progress(
         rehearsals(study, people, strength=strength, borrow=pilots), people, "Rehearsing"
     )

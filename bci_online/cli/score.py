@@ -4,43 +4,44 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from statistics import fmean
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bci_online.cli.decode import TargetsOption, over_files
-from bci_online.cli.options import EegOption, JobsOption, JsonFlag, use_workers
+from bci_online.cli.options import JobsOption, JsonFlag, reads_recordings, targets_for, use_workers
 from bci_online.cli.output import print_json, stdout
 from bci_online.lab_code import checked_name
+
+if TYPE_CHECKING:
+    from bci_online.recordings.options import ReadOptions
 
 app = typer.Typer()
 
 
 @app.command()
+@reads_recordings
 def score(
     context: typer.Context,
     files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Recordings.")],
     targets: TargetsOption,
+    reading: "ReadOptions",
     objective: Annotated[
         str, typer.Option(metavar="NAME", help="whitened, ersp, snr, accuracy, itr or module:name.")
     ] = "whitened",
-    eeg: EegOption = None,
     jobs: JobsOption = 1,
     as_json: JsonFlag = False,
 ) -> None:
     """Score each cued trial of recordings with one of the search's objectives."""
     from bci_online.decoding.objectives.built_in import OBJECTIVES
-    from bci_online.recordings.targets import load_targets
 
     name = checked_name(objective, OBJECTIVES, "objective")
-    meanings = load_targets(targets)
+    meanings = targets_for(files, targets, reading)
 
     from bci_online.decoding.objectives.scoring import score_file
 
     use_workers(context, jobs, None)
-    found = over_files(
-        partial(score_file, targets=meanings, name=name, stream=eeg), files, "Scoring"
-    )
+    found = over_files(partial(score_file, targets=meanings, name=name), files, "Scoring")
     rows = [
         asdict(trial) | {"source": str(path)}
         for path, own in zip(files, found, strict=True)

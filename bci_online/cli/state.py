@@ -9,13 +9,16 @@ import typer
 from rich.table import Table
 
 from bci_online.cli.options import (
-    EegOption,
     JobsOption,
     JsonFlag,
     LabNetworkFlag,
+    ReadingTargetsOption,
     SchedulerOption,
     SeedOption,
+    reads_recordings,
+    refuse_unused,
     use_workers,
+    with_targets,
 )
 from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.errors import UserError
@@ -23,6 +26,7 @@ from bci_online.files import refuse_existing, save_arrays
 from bci_online.states.names import Feature, Kind, Smoothing
 
 if TYPE_CHECKING:
+    from bci_online.recordings.options import ReadOptions
     from bci_online.recordings.recording import Recording
     from bci_online.states.dataset import Example
     from bci_online.states.evaluation import Scores
@@ -45,7 +49,6 @@ KeepFlag = Annotated[bool, typer.Option("--keep-artefacts", help="Reject only fl
 CapOption = Annotated[
     str | None, typer.Option(help="paper4, paper6, paper9, paper12, bestN, or a list: T7,T8.")
 ]
-UnitOption = Annotated[str | None, typer.Option(help="uV, mV or V, in place of the stated unit.")]
 FoldsOption = Annotated[
     int | None, typer.Option(min=2, help="Test several groups at a time, in this many folds.")
 ]
@@ -56,12 +59,13 @@ KindsOption = Annotated[
 
 
 @app.command()
+@reads_recordings
 def features(
     file: Annotated[Path, typer.Argument(help="A recording.")],
     out: Annotated[Path, typer.Option(metavar="X.npz", help="The new file of arrays.")],
+    reading: "ReadOptions",
     smoothing: SmoothingOption = Smoothing.NONE,
-    unit: UnitOption = None,
-    eeg: EegOption = None,
+    targets: ReadingTargetsOption = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Write DE, PSD, DASM, RASM and DCAU for each second of a recording."""
@@ -70,7 +74,7 @@ def features(
 
     refuse_existing(out)
     with stderr.status("Computing features"):
-        windows = all_windows(_read(file, eeg), unit, stderr.print)
+        windows = all_windows(_read(file, with_targets(reading, targets)), notify=stderr.print)
         arrays = feature_arrays(windows, smoothing)
     save_arrays(out, arrays)
     facts = summary(arrays)
@@ -87,9 +91,11 @@ def features(
 
 
 @app.command()
+@reads_recordings
 def train(
     context: typer.Context,
     labels: LabelsArgument,
+    reading: "ReadOptions",
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The new model file.")],
     classifier: Annotated[Kind, typer.Option(case_sensitive=False)] = Kind.AUTO,
     maps: Annotated[
@@ -100,8 +106,7 @@ def train(
     normalise: NormaliseFlag = True,
     keep_artefacts: KeepFlag = False,
     cap: CapOption = None,
-    unit: UnitOption = None,
-    eeg: EegOption = None,
+    targets: ReadingTargetsOption = None,
     seed: SeedOption = 0,
     jobs: JobsOption = 1,
     as_json: JsonFlag = False,
@@ -118,7 +123,7 @@ def train(
         if classifier == Kind.KNN or maps.suffix.lower() not in _PICTURES or maps == out:
             raise UserError("--maps needs its own .png, .pdf or .svg, and any classifier but knn.")
     use_workers(context, jobs, None)
-    examples = _load(labels, unit, eeg, keep_artefacts, feature)
+    examples = _load(labels, with_targets(reading, targets), keep_artefacts, feature)
     with stderr.status("Training"):
         if cap:
             chosen = cap_chooser(cap, examples[0].windows.channels)(examples)
@@ -146,16 +151,17 @@ def train(
 
 
 @app.command()
+@reads_recordings
 def decode(
     model_path: Annotated[Path, typer.Option("--model", help="From state train.")],
+    reading: "ReadOptions",
     file: Annotated[Path | None, typer.Argument(help="A recording.")] = None,
     stream: Annotated[
         str | None, typer.Option(metavar="NAME", help="A live LSL stream, in place of a file.")
     ] = None,
     outlet: Annotated[str, typer.Option(help="The LSL stream of live estimates.")] = STATES_STREAM,
     wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for the stream.")] = 60,
-    unit: UnitOption = None,
-    eeg: EegOption = None,
+    targets: ReadingTargetsOption = None,
     as_json: JsonFlag = False,
     _: LabNetworkFlag = False,
 ) -> None:
@@ -165,6 +171,9 @@ def decode(
 
     if (file is None) == (stream is None):
         raise UserError("Give either a recording or --stream NAME.")
+    if file is None:
+        refuse_unused(reading, "unit")
+    reading = with_targets(reading, targets)
     model = load_model(model_path)
     if model.method.smoothing == Smoothing.SMOOTHER:
         if stream:
@@ -178,14 +187,14 @@ def decode(
         if file is not None:
             if as_json:
                 stack.enter_context(stderr.status("Decoding"))
-            results = estimates(_read(file, eeg), model, unit, stderr.print)
+            results = estimates(_read(file, reading), model, None, stderr.print)
         else:
             from bci_online.streams.outlets import DecisionOutlet
             from bci_online.streams.source import open_stream
 
             sender = stack.enter_context(DecisionOutlet(name=outlet.strip() or STATES_STREAM))
             live = open_stream(str(stream), wait_s=wait, notify=stderr.print, with_markers=False)
-            results = estimates(stack.enter_context(live), model, unit, stderr.print)
+            results = estimates(stack.enter_context(live), model, reading.unit, stderr.print)
             stack.enter_context(contextlib.suppress(KeyboardInterrupt))  # ends a live run
         for estimate in results:
             found.append(estimate)
@@ -203,9 +212,11 @@ def decode(
 
 
 @app.command()
+@reads_recordings
 def evaluate(
     context: typer.Context,
     labels: LabelsArgument,
+    reading: "ReadOptions",
     classifiers: KindsOption = None,
     folds: FoldsOption = None,
     feature: FeatureOption = Feature.DE,
@@ -213,8 +224,7 @@ def evaluate(
     normalise: NormaliseFlag = True,
     keep_artefacts: KeepFlag = False,
     cap: CapOption = None,
-    unit: UnitOption = None,
-    eeg: EegOption = None,
+    targets: ReadingTargetsOption = None,
     seed: SeedOption = 0,
     jobs: JobsOption = 1,
     scheduler: SchedulerOption = None,
@@ -227,7 +237,7 @@ def evaluate(
     from bci_online.states.method import Method
 
     use_workers(context, jobs, scheduler)
-    examples = _load(labels, unit, eeg, keep_artefacts, feature)
+    examples = _load(labels, with_targets(reading, targets), keep_artefacts, feature)
     method = Method(feature, smoothing, normalise)
     with stderr.status("Evaluating"):
         results = evaluation.evaluate(
@@ -254,16 +264,17 @@ def evaluate(
 
 
 @app.command()
+@reads_recordings
 def caps(
     context: typer.Context,
     labels: LabelsArgument,
+    reading: "ReadOptions",
     sizes: Annotated[
         list[int] | None, typer.Option("--size", min=1, help="A cap size to search; may repeat.")
     ] = None,
     classifier: Annotated[Kind, typer.Option(case_sensitive=False)] = Kind.SVM,
     folds: FoldsOption = None,
-    unit: UnitOption = None,
-    eeg: EegOption = None,
+    targets: ReadingTargetsOption = None,
     jobs: JobsOption = 1,
     scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
@@ -272,7 +283,7 @@ def caps(
     from bci_online.states.caps import compare_caps
 
     use_workers(context, jobs, scheduler)
-    examples = _load(labels, unit, eeg, False, Feature.DE)
+    examples = _load(labels, with_targets(reading, targets), False, Feature.DE)
     results, channels, notes = compare_caps(examples, classifier, sizes, folds, stderr.print)
     if as_json:
         table = {name: results[name].facts() | {"channels": channels[name]} for name in results}
@@ -314,14 +325,14 @@ def seed(
 
 
 def _load(
-    labels: Path, unit: str | None, eeg: str | None, keep_artefacts: bool, feature: Feature
+    labels: Path, reading: "ReadOptions", keep_artefacts: bool, feature: Feature
 ) -> list["Example"]:
     """A table's recordings, with progress and any missing pairs on standard error."""
     from bci_online.states.dataset import load_examples, unrejected
     from bci_online.states.method import pairs_for
 
     with stderr.status("Reading"):
-        examples = load_examples(labels, unit=unit, stream=eeg, notify=stderr.print)
+        examples = load_examples(labels, options=reading, notify=stderr.print)
     if (pairs := pairs_for(feature, examples[0].windows.channels)) and pairs.missing:
         stderr.print(f"{feature.upper()} pairs that this cap lacks: {' '.join(pairs.missing)}")
     return unrejected(examples) if keep_artefacts else examples
@@ -349,10 +360,10 @@ def _show(heading: str, results: dict[str, "Scores"]) -> None:
     stdout.print(table)
 
 
-def _read(file: Path, eeg: str | None) -> "Recording":
+def _read(file: Path, reading: "ReadOptions") -> "Recording":
     from bci_online.recordings.reader import read
 
-    recording = read(file, stream=eeg)
+    recording = read(file, options=reading)
     for note in recording.notes:
         stderr.print(f"{file.name}: {note}")
     return recording

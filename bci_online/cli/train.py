@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.table import Table
@@ -21,10 +21,11 @@ from bci_online.cli.decode import (
     progress,
 )
 from bci_online.cli.options import (
-    EegOption,
     JobsOption,
     JsonFlag,
     SchedulerOption,
+    reads_recordings,
+    targets_for,
     use_workers,
 )
 from bci_online.cli.output import print_json, stderr, stdout
@@ -33,6 +34,9 @@ from bci_online.errors import UserError
 from bci_online.files import refuse_existing
 from bci_online.lab_code import checked_name
 
+if TYPE_CHECKING:
+    from bci_online.recordings.options import ReadOptions
+
 app = typer.Typer()
 
 FilesArgument = Annotated[list[Path], typer.Argument(help="Recordings of one person.")]
@@ -40,13 +44,14 @@ _COMPARED = (DEFAULT_DECODER, UNCALIBRATED, *list(DECODERS)[1:])
 
 
 @app.command()
+@reads_recordings
 def train(
     context: typer.Context,
     files: FilesArgument,
     targets: TargetsOption,
+    reading: "ReadOptions",
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The new model file.")],
     decoder: DecoderOption = None,
-    eeg: EegOption = None,
     jobs: JobsOption = 1,
     as_json: JsonFlag = False,
 ) -> None:
@@ -56,11 +61,10 @@ def train(
 
     from bci_online.decoding.evaluation import offline
     from bci_online.decoding.evaluation.comparison import collect_file
-    from bci_online.recordings.targets import load_targets
 
-    task = offline.Task(load_targets(targets))
+    task = offline.Task(targets_for(files, targets, reading))
     use_workers(context, jobs, None)
-    models = over_files(partial(collect_file, task=task, stream=eeg), files, "Reading")
+    models = over_files(partial(collect_file, task=task), files, "Reading")
     model = offline.train(list(zip(map(str, files), models, strict=True)), task.targets, name)
     model.save(out)
     markers = task.targets.markers
@@ -78,10 +82,12 @@ def train(
 
 
 @app.command()
+@reads_recordings
 def evaluate(
     context: typer.Context,
     files: FilesArgument,
     targets: TargetsOption,
+    reading: "ReadOptions",
     decoders: Annotated[
         list[str] | None,
         typer.Option(
@@ -93,7 +99,6 @@ def evaluate(
     rest: Annotated[bool, typer.Option(help="Score rest trials too, with rest an answer.")] = False,
     gaze_shift: GazeShiftOption = 0.5,
     plot: PlotOption = None,
-    eeg: EegOption = None,
     jobs: JobsOption = 1,
     scheduler: SchedulerOption = None,
     as_json: JsonFlag = False,
@@ -106,11 +111,12 @@ def evaluate(
 
     from bci_online.decoding.evaluation.comparison import Score, leave_one_out
     from bci_online.decoding.evaluation.offline import Task
-    from bci_online.recordings.targets import load_targets
 
-    task = Task(load_targets(targets), window_s=window, confidence=confidence, rest=rest)
+    task = Task(
+        targets_for(files, targets, reading), window_s=window, confidence=confidence, rest=rest
+    )
     use_workers(context, jobs, scheduler)
-    each_fold = leave_one_out(files, task, names, stream=eeg, notify=stderr.print)
+    each_fold = leave_one_out(files, task, names, notify=stderr.print)
     folds = list(progress(each_fold, len(files), "Evaluating"))
     left_out = {name: reason for fold in folds for name, reason in fold.refusals.items()}
     if not (names := [name for name in names if name not in left_out]):

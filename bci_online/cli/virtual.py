@@ -7,12 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from bci_online.cli.options import JsonFlag, LabNetworkFlag
+from bci_online.cli.options import (
+    JsonFlag,
+    LabNetworkFlag,
+    reads_recordings,
+    refuse_unused,
+    targets_for,
+)
 from bci_online.cli.output import stderr, stdout
 from bci_online.cli.session import ConsoleFlag, ScreeningOption
 from bci_online.errors import UserError
 
 if TYPE_CHECKING:
+    from bci_online.recordings.options import ReadOptions
     from bci_online.simulation.person import VirtualPerson
 
 app = typer.Typer()
@@ -31,19 +38,27 @@ _WATCHING_SPEED = 4.0
 
 
 def _person(
-    seed: int, borrow: Path | None, targets: Path | None, strength: float, **options: Any
+    seed: int,
+    borrow: Path | None,
+    targets: Path | None,
+    reading: "ReadOptions",
+    strength: float,
+    **options: Any,
 ) -> "VirtualPerson":
     from bci_online.simulation.person import Traits, VirtualPerson
 
     if (borrow is None) != (targets is None):
         raise UserError("--borrow and --targets go together. Give both, or neither.")
     if borrow and targets:
-        return VirtualPerson.borrowing(borrow, targets, seed, traits=Traits(strength), **options)
+        meanings = targets_for([borrow], targets, reading)
+        return VirtualPerson.borrowing(borrow, meanings, seed, traits=Traits(strength), **options)
     return VirtualPerson(seed, traits=Traits(strength), **options)
 
 
 @app.command()
+@reads_recordings
 def demo(
+    reading: "ReadOptions",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The session's folder.")] = None,
     blocks: Annotated[
         int | None, typer.Option(help="Search in so many long blocks, not for three minutes.")
@@ -74,6 +89,8 @@ def demo(
         )
     if after and window:
         raise UserError("In a window, rehearse a later day with `simulate` and `run --day`.")
+    if not borrow:
+        refuse_unused(reading)
     file = StudyFile.load(study) if study else demo_study(blocks, window=window)
     endings = (f"-{number}" if number > 1 else "" for number in itertools.count(1))
     unused = (file.data_folder / f"virtual-{seed}{ending}" for ending in endings)
@@ -85,7 +102,9 @@ def demo(
     from bci_online.session.log.folder import load_session
     from bci_online.session.protocol.keyboard import DoesNotFit
 
-    person = _person(seed, borrow, targets, strength, mains_hz=file.study.amplifier.mains_hz)
+    person = _person(
+        seed, borrow, targets, reading, strength, mains_hz=file.study.amplifier.mains_hz
+    )
 
     def run() -> str | None:
         try:
@@ -116,14 +135,24 @@ def demo(
 
 
 @app.command()
+@reads_recordings
 def simulate(
+    reading: "ReadOptions",
     seed: PersonOption = 0,
     borrow: BorrowOption = None,
     targets: TargetsOption = None,
     strength: StrengthOption = 1.0,
     name: Annotated[str, typer.Option(help="The stream's name.")] = "Virtual participant",
-    channels: Annotated[int, typer.Option(min=1, max=256)] = 8,
-    rate: Annotated[float, typer.Option(min=128, max=8000, help="In Hz.")] = 250,
+    channels: Annotated[
+        str | None,
+        typer.Option(metavar="N|LIST", help="How many [default: 8], or which ones to borrow."),
+    ] = None,
+    rate_hz: Annotated[
+        float | None,
+        typer.Option(
+            "--rate", min=128, max=8000, help="In Hz [default: 250], or a borrowed table's."
+        ),
+    ] = None,
     mains: Annotated[float, typer.Option(min=50, max=60, help="In Hz.")] = 50,
     spell: Annotated[str, typer.Option(help="What the person selects when there is no cue.")] = "",
     photodiode: Annotated[
@@ -138,11 +167,16 @@ def simulate(
 
     if not name.strip():
         raise typer.BadParameter("a stream needs a name", param_hint="--name")
+    count = "8" if borrow or channels is None else channels.strip()
+    if not (count.isdecimal() and 1 <= int(count) <= 256):
+        raise typer.BadParameter("give a number from 1 to 256", param_hint="--channels")
+    if not borrow:
+        refuse_unused(reading, "channels", "rate_hz")
     delay_s = None if photodiode is None else photodiode / 1000
     person = _person(
-        *(seed, borrow, targets, strength),
-        channels=channels,
-        rate_hz=rate,
+        *(seed, borrow, targets, reading, strength),
+        channels=int(count),
+        rate_hz=rate_hz or 250.0,
         mains_hz=mains,
         name=name,
         intent=spell,

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bci_online.jobs import each
+from bci_online.recordings.targets import TargetsFile
 from bci_online.results.comparison import Measure
 from bci_online.results.outcome import Outcome
 from bci_online.results.statistics import people_needed
@@ -31,7 +32,11 @@ class Rehearsed(NamedTuple):
 
 
 def rehearsals(
-    study: Path, people: int, *, strength: float = 1.0, borrow: Sequence[tuple[Path, Path]] = ()
+    study: Path,
+    people: int,
+    *,
+    strength: float = 1.0,
+    borrow: Sequence[tuple[Path, TargetsFile]] = (),
 ) -> Iterator[Rehearsed]:
     """Each person's, on joblib's workers, which must be able to read the same files.
 
@@ -39,9 +44,9 @@ def rehearsals(
         study: The study file.
         people: How many to rehearse.
         strength: Times a typical person's response.
-        borrow: Recordings, each with its targets file, whose EEG the people take in turn.
+        borrow: Recordings, each with its loaded targets file, whose EEG the people take in turn.
     """
-    paths = [(recording.resolve(), targets.resolve()) for recording, targets in borrow]
+    paths = [(recording.resolve(), targets) for recording, targets in borrow]
     yield from each(partial(_rehearse, study.resolve(), strength, paths), range(people))
 
 
@@ -86,7 +91,7 @@ def summarise_plan(file: StudyFile, done: Sequence[Rehearsed]) -> dict[str, Any]
 
 
 def _rehearse(
-    study: Path, strength: float, borrow: Sequence[tuple[Path, Path]], seed: int
+    study: Path, strength: float, borrow: Sequence[tuple[Path, TargetsFile]], seed: int
 ) -> Rehearsed:
     file = StudyFile.load(study)
     options: dict[str, Any] = {

@@ -9,6 +9,7 @@ import numpy as np
 
 from bci_online.arrays import FloatArray
 from bci_online.features.whitening import ComplexArray
+from bci_online.recordings.targets import TargetsFile
 from bci_online.simulation.head import HARMONICS, Head, SimulatedHead, cap
 from bci_online.simulation.participant import NAME, signal_of
 from bci_online.simulation.surfaces import Participant, Population, participant
@@ -104,7 +105,7 @@ class VirtualPerson:
 
     @classmethod
     def borrowing(
-        cls, recording: Path | str, targets: Path | str, seed: int = 0, **options: Any
+        cls, recording: Path | str, targets: TargetsFile | Path | str, seed: int = 0, **options: Any
     ) -> Self:
         """Someone with a recording's resting EEG, scalp patterns and strength of response.
 

@@ -14,7 +14,7 @@ from bci_online.errors import UserError
 from bci_online.features.rejection import Fault
 from bci_online.jobs import each
 from bci_online.recordings import table
-from bci_online.recordings.reader import read
+from bci_online.recordings.reader import ReadOptions, read
 from bci_online.states.model import WRONG_UNIT_NATS
 from bci_online.states.windows import Windows, all_windows
 
@@ -63,13 +63,19 @@ def read_labels(path: Path) -> list[Row]:
 
 
 def load_examples(
-    path: Path, *, unit: str | None, stream: str | None, notify: Callable[[str], None]
+    path: Path, *, options: ReadOptions | None = None, notify: Callable[[str], None]
 ) -> list[Example]:
-    """The windows of every row, on the electrodes that all the files have."""
+    """The windows of every row, on the electrodes that all the files have.
+
+    Args:
+        path: A table with the columns file, label and group.
+        options: How to read the recordings.
+        notify: Is told of each file as it is read, with any notes on it.
+    """
     rows = read_labels(path)
     files = list(dict.fromkeys(row.file for row in rows))
     loaded = {}
-    results = each(partial(_load, unit=unit, stream=stream), files)
+    results = each(partial(_load, options=options), files)
     for file, (windows, notes) in zip(files, results, strict=True):
         loaded[file] = windows
         notify("\n  ".join([f"Read {file.name} ({len(loaded)} of {len(files)})", *notes]))
@@ -113,10 +119,10 @@ def window_counts(examples: Sequence[Example]) -> dict[str, dict[str, int]]:
     return {label: dict(counts[label]) for label in sorted(counts)}
 
 
-def _load(file: Path, unit: str | None, stream: str | None) -> tuple[Windows, list[str]]:
-    recording = read(file, stream=stream)
+def _load(file: Path, options: ReadOptions | None) -> tuple[Windows, list[str]]:
+    recording = read(file, options=options)
     notes = list(recording.notes)
-    return all_windows(recording, unit, notes.append), notes
+    return all_windows(recording, notify=notes.append), notes
 
 
 def _column_name(heading: str) -> str | None:

@@ -89,7 +89,7 @@ def test_the_papers_protocol_on_files_in_seeds_layout(cli, tmp_path, extracted):
 
 
 def test_a_played_recording_decodes_as_the_file_does_and_goes_out_over_lsl(cli, labels, tmp_path):
-    examples = load_examples(labels, unit=None, stream=None, notify=lambda _: None)
+    examples = load_examples(labels, notify=lambda _: None)
     Trainer(examples, Method()).model(Kind.LOGISTIC).save(tmp_path / "model")
     file, name = labels.with_name("p2 calm_raw.fif"), f"state-{tmp_path.parent.name}"
     command = "state", "decode", "--model", tmp_path / "model", "--json"

@@ -26,7 +26,7 @@ def test_a_table_as_a_spreadsheet_saves_it(table):
 
 def test_rows_may_label_parts_of_one_file(table):
     path = table(f"file,label,group,start_s,stop_s\n{CALM},a,p,,8\n{CALM},b,p,8.5,\n")
-    first, second = load_examples(path, unit=None, stream=None, notify=lambda _: None)
+    first, second = load_examples(path, notify=lambda _: None)
     assert (len(first.windows), second.windows.onsets_s.tolist()) == (8, list(range(9, 20)))
 
 

@@ -75,16 +75,16 @@ class Fold:
     refusals: dict[str, str]
 
 
-def collect_file(path: Path, *, task: Task, stream: str | None) -> tuple[Model, list[str]]:
+def collect_file(path: Path, *, task: Task) -> tuple[Model, list[str]]:
     """A file's cued trials, and what the user should know about it."""
-    recording = read(path, stream=stream)
+    recording = read(path, options=task.targets)
     notes = [f"{path.name}: {note}" for note in recording.notes]
     return offline.collect(recording, task.targets, notes.append), notes
 
 
-def decode_file(path: Path, *, task: Task, stream: str | None) -> tuple[list[Decoded], list[str]]:
+def decode_file(path: Path, *, task: Task) -> tuple[list[Decoded], list[str]]:
     """A file's decisions, and what the user should know about it."""
-    recording = read(path, stream=stream)
+    recording = read(path, options=task.targets)
     notes = [f"{path.name}: {note}" for note in recording.notes]
     return list(offline.decode(recording, task, notes.append)), notes
 
@@ -94,7 +94,6 @@ def leave_one_out(
     task: Task,
     names: Sequence[str],
     *,
-    stream: str | None = None,
     notify: Callable[[str], None] = lambda _: None,
 ) -> Iterator[Fold]:
     """Decode each file by each decoder, trained on the other files where it learns.
@@ -105,7 +104,7 @@ def leave_one_out(
         raise UserError(f"{len(paths)} files were given; evaluate at most {MOST_FILES} at a time.")
     collected, seen = [], dict[bytes, Path]()
     for path, (model, notes) in zip(
-        paths, each(partial(collect_file, task=task, stream=stream), paths), strict=True
+        paths, each(partial(collect_file, task=task), paths), strict=True
     ):
         for note in notes:
             notify(note)
@@ -118,18 +117,12 @@ def leave_one_out(
             seen[digest] = path
         collected.append((str(path), model))
     folds = [(path, collected[:i] + collected[i + 1 :]) for i, path in enumerate(paths)]
-    yield from each(partial(_fold, task=task, names=names, stream=stream), folds)
+    yield from each(partial(_fold, task=task, names=names), folds)
 
 
-def _fold(
-    job: tuple[Path, list[tuple[str, Model]]],
-    *,
-    task: Task,
-    names: Sequence[str],
-    stream: str | None,
-) -> Fold:
+def _fold(job: tuple[Path, list[tuple[str, Model]]], *, task: Task, names: Sequence[str]) -> Fold:
     path, others = job
-    recording, fold = read(path, stream=stream), Fold({}, {})
+    recording, fold = read(path, options=task.targets), Fold({}, {})
     for name in names:
         learns = name != UNCALIBRATED and decoder_named(name, Path()).learns()
         if learns and not others:

@@ -104,10 +104,8 @@ def score(
     ]
 
 
-def score_file(
-    path: Path, targets: TargetsFile, name: str, stream: str | None = None
-) -> tuple[list[ScoredTrial], list[str]]:
+def score_file(path: Path, targets: TargetsFile, name: str) -> tuple[list[ScoredTrial], list[str]]:
     """The same for a file, with any notes on it."""
-    recording = read(path, stream=stream)
+    recording = read(path, options=targets)
     notes = [f"{path}: {note}" for note in recording.notes]
     return score(recording, targets, name, notes.append), notes
