@@ -77,6 +77,8 @@ def _explain(problem: Any, model: type[BaseModel]) -> str:
     base, _, ending = kind.partition("_")
     if base in _WANTED and ending in ("type", "parsing", "from_float"):
         message = f"It must be {_WANTED[base]}"
+    if kind == "literal_error" and str(problem["input"]) in message.split():
+        message += ", without quotes"
     if not key:
         return f"{message}."
     if isinstance(problem["input"], dict):

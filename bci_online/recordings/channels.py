@@ -13,9 +13,10 @@ from bci_online.streams.channels import is_trigger
 from bci_online.streams.signal import Kind, SignalInfo
 
 _SAYS_EEG = re.compile(r"(eeg|exg.?channel|electrode|elec)[\W_]*(ch(an(nel)?)?)?[\W_]*\d*", re.I)
-_NUMBERED = re.compile(r"(ch(an(nel)?)?|col(umn)?|raw|exg)?[\W_]*\d+", re.I)
-# BioSemi's A1 to H32, EGI's E1 to E256, and the extra electrode of a Muse.
-_CAP_POSITION = re.compile(r"(eeg )?[a-h]\d+|(right|left)[ _]?aux|aux[ _]?(right|left|r|l)", re.I)
+_NUMBERED = re.compile(r"(ch(an(nel)?)?|col(umn)?|raw|exg|eeg)?[\W_]*\d+", re.I)
+_MUSE_EXTRA = re.compile(r"(right|left)[ _]?aux|aux[ _]?(right|left|r|l)", re.I)
+# BioSemi's A1 to H32 and EGI's E1 to E256. A few such names are rather a board's pins.
+_CAP_POSITION, _SMALLEST_CAP = re.compile(r"(eeg )?[a-h][1-9]\d*", re.I), 8
 _TYPES = {
     "eog": "EOG",
     "emg|ecg|ekg": "EMG",
@@ -24,6 +25,7 @@ _TYPES = {
 }
 _FEWEST_SAMPLES = 50  # to judge a channel by
 _UNLIKE = 30  # electrodes of one cap differ in size by less than this factor
+_NEGLIGIBLE = 100  # a channel this much smaller than most of the others holds no EEG
 _UNICORN_CHANNELS, _UNICORN_EEG, _UNICORN_COUNTER = 17, 8, {14, 15}
 _SHOWN = 20
 
@@ -39,7 +41,7 @@ def channel_type(label: str, stated: str = "") -> str:
 def is_electrode(label: str) -> bool:
     """Whether a label names a place on the scalp, a pair of them, or a channel of EEG."""
     site = canonical_label(label) or canonical_label(label.rpartition("-")[0])
-    return bool(site or _CAP_POSITION.fullmatch(label) or _SAYS_EEG.fullmatch(label))
+    return bool(site or _MUSE_EXTRA.fullmatch(label) or _SAYS_EEG.fullmatch(label))
 
 
 def is_counter(values: FloatArray) -> bool:
@@ -98,6 +100,13 @@ def sorted_out(
         typed: Whether the format states each channel's type, which outranks an unusual name.
     """
     named = [column for column in info.eeg if is_electrode(info.labels[column])]
+    cap = [column for column in info.eeg if _CAP_POSITION.fullmatch(info.labels[column])]
+    named += [column for column in cap if column not in named and len(cap) >= _SMALLEST_CAP]
+    # Some programs call every channel "EEG 1", "EEG 2" and so on, even a counter.
+    if alike := [column for column in named if _NUMBERED.fullmatch(info.labels[column])]:
+        samples = first_samples()
+        if len(samples) >= _FEWEST_SAMPLES and any(map(is_counter, samples[:, alike].T)):
+            named = [column for column in named if column not in alike]
     unknown = [column for column in info.eeg if column not in named]
     if not unknown:
         return info, []
@@ -107,8 +116,7 @@ def sorted_out(
         kept = named + [c for c in unknown if typed or info.labels[c].upper().startswith("EEG ")]
     else:
         columns = unknown if typed else numbered or unknown
-        called_channels = typed or bool(numbered and "column" not in info.labels[numbered[0]])
-        kept = named + _signals(info, columns, first_samples(), called_channels)
+        kept = named + _signals(info, columns, first_samples(), typed)
     notes = []
     if left_out := [info.labels[column] for column in unknown if column not in kept]:
         notes.append(f"Not taken as EEG: {listing(left_out)}.")
@@ -122,9 +130,7 @@ def listing(names: Sequence[str], most: int = _SHOWN) -> str:
     return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
-def _signals(
-    info: SignalInfo, columns: list[int], samples: FloatArray, called_channels: bool
-) -> list[int]:
+def _signals(info: SignalInfo, columns: list[int], samples: FloatArray, typed: bool) -> list[int]:
     """The columns that look like EEG. Beside counters and codes there may be other sensors too."""
     if len(samples) < _FEWEST_SAMPLES:
         return columns
@@ -132,9 +138,11 @@ def _signals(
     if len(columns) == _UNICORN_CHANNELS and counters & _UNICORN_COUNTER:
         return columns[:_UNICORN_EEG]
     signals = [c for c in columns if c not in counters and not is_code(samples[:, c])]
-    if signals == columns and called_channels:
-        return columns
     steps = np.abs(np.nan_to_num(np.diff(samples, axis=0))).mean(axis=0)
+    first = info.labels[columns[0]]
+    if signals == columns and (typed or (_NUMBERED.fullmatch(first) and "column" not in first)):
+        least = 0 if typed else np.quantile(steps[columns], 0.5, method="lower") / _NEGLIGIBLE
+        return [column for column in columns if steps[column] >= least]
     signals = [column for column in signals if steps[column] > 0]
     usual = np.quantile(steps[signals], 0.75) if signals else 0
     alike = [column for column in signals if steps[column] * _UNLIKE > usual]

@@ -21,6 +21,8 @@ from bci_online.recordings.triggers import MAX_EVENTS_PER_S, code_text, merged
 from bci_online.streams.channels import describe, microvolts_per_unit
 from bci_online.streams.signal import Chunk, Marker, SignalInfo
 
+_LARGEST_STAMP = 1e20  # above Unix time in nanoseconds
+
 
 @dataclass(frozen=True)
 class _Table:
@@ -198,7 +200,7 @@ def _survey(
             stamps.append(stamp_values(block[layout.time]))
             rows.check(
                 block[layout.time],
-                ~np.isfinite(stamps[-1]),
+                ~(np.abs(stamps[-1]) < _LARGEST_STAMP),
                 "a time. Repair or delete that line, or go by the rows alone with "
                 "--time-column none --rate HZ.",
             )

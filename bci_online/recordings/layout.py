@@ -12,6 +12,7 @@ import pandas as pd
 
 from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
+from bci_online.features.electrodes import canonical_label
 from bci_online.recordings import channels, table
 from bci_online.recordings.options import ReadOptions
 from bci_online.recordings.programs import PLAIN, Program, by_names, by_shape
@@ -20,19 +21,22 @@ from bci_online.streams.channels import is_trigger, microvolts_per_unit
 from bci_online.streams.signal import MAX_CHANNELS
 
 _HEAD_ROWS = 600
+_WIDE = 100  # columns
 _MAX_COLUMNS = 2 * MAX_CHANNELS
 TIME = re.compile(
     r"(lsl|unix|local|elapsed|system|device|date|sample)?time(stamps?)?(unix|lsl|utc)?(\d+hz)?"
     r"|ts?|seconds|secs?|ms|millis(econds)?"
 )
 _COUNTER = re.compile(r"(eeg|adc|sample|packet|package)?(index|counter|cnt|num(ber)?|sequence)")
-_LABEL = re.compile(r"\w*labels?|class|condition|targets?|annotations?|elements|cue|\w*freq\w*")
+_LABEL = re.compile(
+    r"\w*labels?|class|condition|targets?|annotations?|elements|cue|(?!sampl|sfreq|mains)\w*freq\w*"
+)
 _ABOUT_A_MARKER = re.compile(r"index|type|date|time|duration|count|status")
 _TRIAL = re.compile(r"(trial|epoch)(id|no|nr|num(ber)?|index)?")
 _UNREAD = re.compile(r"formatted|unnamed|notused")
 _STATED_RATE = re.compile(
     r"(?:sampl(?:e|ing)[ _]*(?:rate|freq\w*)|sampling:|\bs(?:rate|freq)|\bfs\b|\btime(?=:\d+hz))"
-    r"[\W_]*(?:hz|eeg)?[\W_]*(\d+(?:\.\d+)?)( *khz)?",
+    r"[\W_]*(?:hz|eeg)?[\W_]*(\d\d?[ ,]000\b|\d+(?:\.\d+)?)( *khz)?",
     re.IGNORECASE,
 )
 _STATED_UNIT = re.compile(r"units?[\W_]+(\w+)", re.IGNORECASE)
@@ -75,6 +79,7 @@ def layout_of(path: Path, options: ReadOptions) -> Layout:
     width = len(header) or 1 + max(column for column in cells if cells[column].any())
     cells = cells.reindex(columns=range(width), fill_value="")
     head = np.column_stack([table.numbers(cells[column]) for column in cells])
+    _refuse_rows_of_channels(path, cells, header)
     written = header
     if not header:
         _refuse_split_numbers(path, body)
@@ -92,8 +97,11 @@ def layout_of(path: Path, options: ReadOptions) -> Layout:
     if options.time_column:
         counted = options.time_column.lower() == "none"
         time = None if counted else chosen(options.time_column, "--time-column")
-    elif (time := _named_time(keys, head)) is None and (time := _clock(cells, keys)) is not None:
-        notes.append(f"The times are taken from {names[time]}. --time-column chooses otherwise.")
+    elif (time := _named_time(keys, head)) is None:
+        if (time := _clock(cells, keys, units)) is not None:
+            notes.append(
+                f"The times are taken from {names[time]}. --time-column chooses otherwise."
+            )
     if options.marker_column:
         markers = [chosen(options.marker_column, "--marker-column")]
     else:
@@ -118,7 +126,7 @@ def layout_of(path: Path, options: ReadOptions) -> Layout:
         next((column for column in others if _TRIAL.fullmatch(keys[column])), None),
         markers,
         [column for column in others if column not in empty],
-        float(rate[1]) * (1000 if rate[2] else 1) if rate else None,
+        float(re.sub("[ ,]", "", rate[1])) * (1000 if rate[2] else 1) if rate else None,
         float(mains[1]) if mains else None,
         notes,
     )
@@ -205,6 +213,17 @@ def _is_placeholder(body: list[table.Row], above: str) -> bool:
     return not any(first) and ("OpenBCI" in above or any((n or 0) > UNIX_TIME_S for n in second))
 
 
+def _refuse_rows_of_channels(path: Path, cells: pd.DataFrame, header: list[str]) -> None:
+    """A table that is on its side, or is in the long form with a row for each single value."""
+    first = (set(cells[column][:3]) for column in cells)
+    listed = any(len(texts) > 1 and all(map(canonical_label, texts)) for texts in first)
+    if listed or (not header and len(cells.columns) > max(_WIDE, 2 * len(cells))):
+        raise UserError(
+            f"The rows of {path} seem to be channels. Save it with a column for each channel and "
+            "a row for each sample."
+        )
+
+
 def _refuse_split_numbers(path: Path, body: list[table.Row]) -> None:
     """Without a header, only a fraction's leading zero shows that a comma split a number."""
     for line, cells in body:
@@ -223,8 +242,8 @@ def _named_time(keys: list[str], head: FloatArray) -> int | None:
     return min(named, key=lambda column: bool(np.isnan(head[:, column]).all()), default=None)
 
 
-def _clock(cells: pd.DataFrame, keys: list[str]) -> int | None:
-    """A column that can only be time: it climbs, and is in fractions or as large as Unix time."""
+def _clock(cells: pd.DataFrame, keys: list[str], units: list[str]) -> int | None:
+    """A column that can only be time: it climbs, in a unit of time, fractions or Unix time."""
     for column in cells:
         if channels.is_electrode(keys[column]):
             continue
@@ -232,8 +251,7 @@ def _clock(cells: pd.DataFrame, keys: list[str]) -> int | None:
         steps = np.diff(values)
         if np.isfinite(values).all() and (steps > 0).any() and (steps >= 0).mean() > 0.9:
             climbs = channels.is_counter(values) or (steps >= 0).all()
-            if climbs and (
-                values[0] > UNIX_TIME_S or (np.any(values % 1) and len(set(values)) > 9)
-            ):
+            timed = units[int(column)].lower() in SECONDS_PER_UNIT or values[0] > UNIX_TIME_S
+            if climbs and (timed or (np.any(values % 1) and len(set(values)) > 9)):
                 return int(column)
     return None

@@ -22,7 +22,9 @@ _ONSET = re.compile(r"onsets?|latency|start(time)?")
 _SAMPLE = re.compile(r"samples?(index|number)?")
 _TEXT = re.compile(r"codes?|values?|(trial)?type|description|name|text")
 _FROM_START = "timed from the start of the EEG"
+_OWN_CLOCK = "on the EEG's own clock"
 _SLACK_S = 1.0
+_SQUEEZED = 500  # seconds that are read as milliseconds fill a thousandth of the recording
 
 
 def with_markers(recording: Recording, path: Path) -> Recording:
@@ -34,11 +36,19 @@ def with_markers(recording: Recording, path: Path) -> Recording:
         how = _FROM_START
     else:
         markers, how = _from_table(path, recording)
-    if not (inside := _inside(np.array([marker.time_s for marker in markers]), recording)):
+    times_s = np.array([marker.time_s for marker in markers])
+    inside, span_s = _inside(times_s, recording), np.ptp(times_s) if markers else 0
+    problem = None
+    # Only on the EEG's own clock can one file hold the markers of a whole day.
+    if not inside or (how != _OWN_CLOCK and 2 * inside < len(markers)):
+        problem = f"Only {inside} of the {len(markers)} markers in {path} fall within"
+    elif len(set(times_s)) > 2 and span_s * _SQUEEZED < recording.duration_s:
+        problem = f"The markers in {path} span only {span_s:.2g} s of"
+    if problem:
         raise UserError(
-            f"No marker in {path} falls within the {recording.duration_s:.0f} s of "
-            f"{recording.path.name}. Give times on the EEG's own clock, or seconds from its start "
-            "in a column called onset."
+            f"{problem} the {recording.duration_s:.0f} s of {recording.path.name}. Call their "
+            "column time if it is on the EEG's own clock, onset if it counts from the start, or "
+            "sample. Add the unit, as in onset (ms), and use no thousands separator."
         )
     note = f"The markers are from {path.name}, {how}."
     if outside := len(markers) - inside:
@@ -50,7 +60,9 @@ def _from_table(path: Path, recording: Recording) -> tuple[list[Marker], str]:
     found = table.records(path, _column_name, "time", MAX_ROWS)
     cells = pd.DataFrame([row for _, row in found.rows], dtype=str)
     units = {name: name_and_unit(heading)[1].lower() for heading, name in found.columns.items()}
-    texts = [name for name in cells if name not in ("time", "onset", "sample")]
+    texts = [
+        name for name in cells if name not in ("time", "onset", "sample") and cells[name].any()
+    ]
     texts = [texts[column] for column in marker_columns(texts)] or texts
     usable = ["time", "onset", "sample"] if recording.times_of else ["onset", "time", "sample"]
     if not texts or not (clock := next((name for name in usable if name in cells), None)):
@@ -60,7 +72,10 @@ def _from_table(path: Path, recording: Recording) -> tuple[list[Marker], str]:
         )
     values = stamp_values(cells[clock])
     for row in np.flatnonzero(~np.isfinite(values)):
-        raise UserError(f"Line {found.rows[row][0]} of {path} has no {clock} that can be read.")
+        raise UserError(
+            f'Line {found.rows[row][0]} of {path} has "{cells[clock][row][:40]}" for its {clock}. '
+            "Write a plain number, or delete that line."
+        )
     unit_s, how = SECONDS_PER_UNIT.get(units[clock]), _FROM_START
     times_s = values * (unit_s or 1.0)
     if clock == "sample":
@@ -68,7 +83,7 @@ def _from_table(path: Path, recording: Recording) -> tuple[list[Marker], str]:
     elif clock == "time" and recording.times_of:
         stamped_s = recording.times_of(values, unit_s)
         if _inside(stamped_s, recording) >= _inside(times_s, recording):
-            times_s, how = stamped_s, "on the EEG's own clock"
+            times_s, how = stamped_s, _OWN_CLOCK
     rows = zip(times_s.tolist(), cells[texts].to_numpy().tolist(), strict=True)
     return [Marker(t, text) for t, row in rows if (text := _text(row))], how
 

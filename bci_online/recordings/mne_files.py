@@ -18,7 +18,10 @@ from bci_online.recordings import edf
 Opened: TypeAlias = mne.io.BaseRaw | mne.BaseEpochs
 _LARGEST_STEP_V = 2e-3  # EEG moves by far less from one sample to the next
 _OPTIONAL = r"antio|curryreader|defusedxml|mffpy|neo|pymef|h5py"  # what some of MNE's readers need
-_FORMATS = "XDF, FIF, EDF, BDF, GDF, BrainVision, EEGLAB, BIDS, CSV or another that MNE reads"
+_FORMATS = (
+    "XDF, FIF, EDF, BDF, GDF, BrainVision, EEGLAB, BIDS or another that MNE reads. "
+    "If it is a table of text, rename it to end in .csv"
+)
 
 
 def open_file(path: Path) -> tuple[Opened, str, list[str]]:
@@ -55,6 +58,8 @@ def _bids(path: Path, options: dict[str, Any]) -> Opened:
 
 def _read(path: Path, options: dict[str, Any], notes: list[str]) -> Opened:
     suffix = path.suffix.lower()
+    if suffix == ".data":
+        return mne.io.read_raw_nicolet(path, ch_type="eeg")
     if suffix == ".raw":
         return mne.io.read_raw_egi(path)
     if suffix == ".vhdr":

@@ -15,14 +15,17 @@ from bci_online.arrays import FloatArray, IntArray
 from bci_online.errors import UserError
 from bci_online.recordings import table, timing
 from bci_online.streams.clock import sample_times
+from bci_online.streams.signal import MAX_RATE_HZ
 
 SECONDS_PER_UNIT = dict.fromkeys(("s", "sec", "secs", "seconds"), 1.0)
 SECONDS_PER_UNIT |= dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3)
 SECONDS_PER_UNIT |= dict.fromkeys(("us", "μs", "microseconds"), 1e-6) | {"ns": 1e-9}
+SECONDS_PER_UNIT |= dict.fromkeys(("min", "minutes"), 60.0)
 UNIX_TIME_S = 1e9  # every recording since 2001 is later
 _UNITS = {1.0: "seconds", 1e-3: "milliseconds", 1e-6: "microseconds", 1e-9: "nanoseconds"}
 _TIME_OF_DAY = r"(?:(\d\d?):)?(\d\d?):(\d\d)(?:[.,:](\d+))?"
 _DAY_S = 86_400
+_LIKELY_HZ = (50, MAX_RATE_HZ)  # times without a unit that give such a rate are in seconds
 _SURE_GAP_S = 0.5
 _GAP_PERIODS = 2.5  # a longer step is a gap, and no rounding
 _RATE_SPAN_S = 5.0
@@ -104,7 +107,8 @@ def clock_of(
     unbroken_s = np.cumsum(np.r_[0, steps_s[np.abs(steps_s) < _GAP_PERIODS * np.median(steps_s)]])
     rate_hz = timing.working_rate(unbroken_s, known_hz or 0) or rate_hz
     notes = []
-    if guessed and unit_s != 1 and not known_hz:
+    in_seconds = unit_s == 1 and _LIKELY_HZ[0] <= rate_hz <= _LIKELY_HZ[1]
+    if guessed and not known_hz and not in_seconds:
         if not timing.is_usual(rate_hz):
             raise UserError(
                 f"The times in {path} advance by {period:.4g} a row, which is no usual EEG rate in "
@@ -164,7 +168,7 @@ def _period(
                 f"The timestamps in {path} do not advance; a spreadsheet may have rounded them"
             )
             remedy = ", or use the file as it was recorded"
-        elif unit_s is None and np.mean(steps == 1) > 0.9 and stamps[0] < 1000 * UNIX_TIME_S:
+        elif unit_s is None and np.mean(steps == 1) > 0.9 and stamps[0] < UNIX_TIME_S:
             problem = f"The times in {path} advance by 1, so they may count samples or milliseconds"
             remedy = " (1000 for milliseconds)"
         else:
@@ -182,7 +186,8 @@ def _disordered(steps: FloatArray) -> bool:
 def _unit_s(stamps: FloatArray, period: float, known_hz: float | None) -> float:
     """The unit that gives the known rate, or Unix time's, or the largest that could be EEG."""
     if known_hz:
-        return min(_UNITS, key=lambda unit_s: abs(np.log(period * unit_s * known_hz)))
+        exact_s = 1 / (period * known_hz)  # for another unit, such as a spreadsheet's days
+        return next((unit_s for unit_s in _UNITS if 0.2 < unit_s / exact_s < 5), exact_s)
     for unit_s in (1.0, 1e-3):
         if UNIX_TIME_S < np.median(stamps) * unit_s < 3 * UNIX_TIME_S and period * unit_s < 2:
             return unit_s

@@ -6,24 +6,8 @@ import numpy as np
 
 from bci_online.arrays import FloatArray, IntArray
 
-_USUAL_RATES_HZ: tuple[int, ...] = (
-    100,
-    125,
-    128,
-    160,
-    200,
-    220,
-    250,
-    256,
-    300,
-    500,
-    512,
-    1000,
-    1024,
-    2000,
-    2048,
-)
-_USUAL_RATES_HZ += (600, 1200, 2400, 2500, 4000, 4096, 4800, 5000)
+_USUAL_RATES_HZ: tuple[int, ...] = (100, 125, 128, 160, 200, 220, 250, 256, 300, 500, 512, 600)
+_USUAL_RATES_HZ += (1000, 1024, 1200, 2000, 2048, 2400, 2500, 4000, 4096, 4800, 5000)
 _RATE_TOLERANCE = 0.01
 SLOWEST_RATE_HZ = 10.0  # nothing slower is EEG
 SHORTEST_GAP_S = 0.1
