@@ -79,7 +79,16 @@ class _Stream:
     def triggers(self) -> list[Marker]:
         rate_hz = self.measured_hz or self.header.rate_hz or 1.0
         columns = np.reshape(self.codes, (len(self.times_s), len(self.code_columns))).T
-        return [m for codes in columns for m in trigger_markers(codes, self.times_s, rate_hz)]
+        times_s = self.times_s
+        if (
+            columns.any()
+            and np.isfinite(times_s).all()
+            and (np.diff(times_s) < 0.5 / rate_hz).any()
+        ):
+            from bci_online.streams.clock import sample_times  # scipy is slow to import
+
+            times_s = sample_times(times_s, rate_hz)  # a code is its sample's, not its burst's
+        return [m for codes in columns for m in trigger_markers(codes, times_s, rate_hz)]
 
     def markers(self) -> list[Marker]:
         own = self.header.name == DECISIONS_NAME or self.header.type == DECISIONS_TYPE

@@ -98,10 +98,9 @@ def layout_of(path: Path, options: ReadOptions) -> Layout:
         counted = options.time_column.lower() == "none"
         time = None if counted else chosen(options.time_column, "--time-column")
     elif (time := _named_time(keys, head)) is None:
-        if (time := _clock(cells, keys, units)) is not None:
-            notes.append(
-                f"The times are taken from {names[time]}. --time-column chooses otherwise."
-            )
+        time = _clock(cells, keys, units)
+        if time is not None:
+            notes.append(f"The times are from {names[time]}. --time-column chooses otherwise.")
     if options.marker_column:
         markers = [chosen(options.marker_column, "--marker-column")]
     else:

@@ -111,8 +111,11 @@ def test_a_cut_last_row_is_left_out_and_reported(tmp_path):
         ('time,Oz\n0,"1\n0.004,2\n', "quotation mark"),
         ("Oz,O1\n1,2\n3,4\n", "no time column.*--rate"),
         ("time," + ",".join(f"E{i}" for i in range(513)) + "\n0" + ",1" * 513, "limits are 512"),
+        ("time,Oz\n0,1\n0.0625,2\n0.125,1\n", "no usual EEG rate.*--rate"),
+        ("time,site,value\n0,O1,1\n0,O2,2\n0.004,O1,1\n", "rows .* seem to be channels"),
+        (("1.5," * 300 + "2\n") * 8, "rows .* seem to be channels"),
     ],
-    ids=range(15),
+    ids=range(18),
 )
 def test_mistakes_are_named(tmp_path, text, message):
     with pytest.raises(UserError, match=message):
@@ -139,6 +142,12 @@ LAYOUTS = {
     "nanoseconds": table_text("time_ns,O1,O2,TRIG", 17 * 10**17 + 4_000_000 * ROW, O1, O2, CODE),
     "dates": table_text("Time,O1,O2,marker", [f"1/2/2024 {c}" for c in CLOCK], O1, O2, CODE),
     "time in German": table_text("Zeit,O1,O2,Marker", TIME, O1, O2, CODE),
+    "a unit of time": table_text("Zeit [ms],O1,O2,Marker", 4 * ROW, O1, O2, CODE),
+    "minutes": table_text("Time (min),O1,O2,marker", TIME / 60, O1, O2, CODE),
+    "a board's pins": table_text("time,O1,O2,A0,D11,marker", TIME, O1, O2, *OTHERS[1:], CODE),
+    "a counter as EEG": table_text("time,EEG 1,EEG 2,EEG 3,marker", TIME, O1, O2, ROW, CODE),
+    "an idle channel": table_text("time,ch1,ch2,ch3,marker", TIME, O1, O2, ROW // 900, CODE),
+    "a column of rates": table_text("time,O1,O2,sfreq,marker", TIME, O1, O2, 250 + 0 * ROW, CODE),
     "rate above": "Sampling rate (Hz),250\n" + table_text("O1,O2,label", O1, O2, CODE),
     "rate in header": PLAIN.replace("time", "Time:250Hz"),
     "row of units": PLAIN.replace("marker\n", "marker\ns,µV,µV,\n"),
@@ -212,6 +221,26 @@ def test_a_given_rate_overrules_the_stamps_aloud(tmp_path):
     recording = read(written(tmp_path, PLAIN), options=ReadOptions(rate_hz=500))
     assert events(recording) == [(0.5, "2")]
     assert "suggest 250 Hz" in recording.notes[0]
+
+
+def test_a_given_rate_reads_times_in_any_unit(tmp_path):
+    path = written(tmp_path, table_text("time,O1,marker", 45000 + TIME / 86400, O1, CODE))
+    with pytest.raises(UserError, match="--rate"):
+        read(path)
+    assert events(read(path, options=ReadOptions(rate_hz=250))) == [(1, "2")]
+
+
+@pytest.mark.parametrize(
+    ("markers", "message"),
+    [
+        ("time,marker\n1,a\n2,b\n3,a\n", "span only 0.002 s"),
+        ("onset,marker\n0,a\n1000,b\n2000,a\n", "Only 1 of the 3"),
+    ],
+)
+def test_markers_in_another_unit_are_refused(tmp_path, markers, message):
+    options = ReadOptions(marker_file=written(tmp_path, markers, "log.csv"))
+    with pytest.raises(UserError, match=message):
+        read(written(tmp_path, LAYOUTS["milliseconds"]), options=options)
 
 
 def test_epochs_in_a_table_each_get_their_marker(tmp_path):

@@ -172,3 +172,11 @@ def test_a_public_file_cut_anywhere_opens_or_gets_a_message(data, tmp_path_facto
         samples = everything(recording)[0]
         assert np.array_equal(samples, everything(read(path))[0][: len(samples)])
     assert cut.name in message
+
+
+def test_a_trigger_in_a_burst_of_stamps_keeps_its_samples_time(tmp_path):
+    row = np.arange(3000)
+    samples = np.c_[noise(3000, 1), np.isin(row, [250, 1000, 1765])]
+    stream = header(labels=["Oz", "TRG"]), samples, (row // 30 * 30 + 29) / 250
+    times_s = [marker.time_s for marker in read(write_xdf(tmp_path / "a.xdf", stream)).markers]
+    assert np.allclose(np.diff(times_s), [3, 3.06], atol=0.001)
