@@ -38,6 +38,7 @@ PUBLIC = {  # each heading's names, and for a class the methods that are listed 
     ),
     "Recordings and decoding": (
         "bci_online.recordings.reader.read",
+        "bci_online.recordings.reader.ReadOptions",
         "bci_online.decoding.estimators.EntropyDropDBN fit predict predict_proba",
         "bci_online.decoding.online.OnlineDecoder push decide decide_when_sure self_paced learn",
     ),
