@@ -69,6 +69,11 @@ def test_tables_as_people_save_them(suggest, saved):
     assert suggest(saved, "--json").json == suggest(TABLE, "--json").json
 
 
+def test_a_table_that_powershell_redirected(cli, suggest, tmp_path):
+    (tmp_path / "plan.csv").write_text(TABLE, encoding="utf-16", newline="\r\n")
+    assert cli("suggest", tmp_path / "plan.csv", "--json").json == suggest(TABLE, "--json").json
+
+
 def test_a_workbook(cli, suggest, tmp_path):
     book = Workbook()
     book.active.append(["Notes on pilot 3"])
@@ -136,6 +141,11 @@ def test_other_participants_become_the_prior(suggest):
     assert answer["blocks"] == 0
     assert 16 < answer["next"]["frequency_hz"] < 20
     assert 16 < answer["others_best"]["frequency_hz"] < 20
+
+
+def test_a_participant_whose_name_begins_as_a_comment_does_is_kept(suggest):
+    rows = "".join(f"#A1,{row}\n" for row in BODY.splitlines())
+    assert suggest(f"participant,{HEADER}# pilot\n{rows}", "--json").json["blocks"] == 5
 
 
 def test_a_printed_design_is_filled_in_and_read_back(cli, suggest):
