@@ -11,6 +11,7 @@ import numpy as np
 
 from bci_online.errors import UserError
 from bci_online.jobs import each
+from bci_online.recordings.targets import TargetsFile
 from bci_online.results.comparison import Measure
 from bci_online.results.outcome import Outcome
 from bci_online.results.statistics import people_needed
@@ -37,7 +38,7 @@ def rehearsals(
     people: int,
     *,
     strength: float = 1.0,
-    borrow: Sequence[tuple[Path, Path]] = (),
+    borrow: Sequence[tuple[Path, TargetsFile]] = (),
     out: Path | None = None,
 ) -> Iterator[Rehearsed]:
     """Each person's, on joblib's workers, which must be able to read the same files.
@@ -46,10 +47,10 @@ def rehearsals(
         study: The study file.
         people: How many to rehearse.
         strength: Times a typical person's response.
-        borrow: Recordings, each with its targets file, whose EEG the people take in turn.
+        borrow: Recordings, each with its loaded targets file, whose EEG the people take in turn.
         out: A new folder in which to keep the sessions, as V01, V02 and so on.
     """
-    paths = [(recording.resolve(), targets.resolve()) for recording, targets in borrow]
+    paths = [(recording.resolve(), targets) for recording, targets in borrow]
     if out and is_taken(out):
         raise UserError(f"{out} already holds files, and nothing is overwritten. Choose another.")
     yield from each(
@@ -98,7 +99,11 @@ def summarise_plan(file: StudyFile, done: Sequence[Rehearsed]) -> dict[str, Any]
 
 
 def _rehearse(
-    study: Path, strength: float, borrow: Sequence[tuple[Path, Path]], out: Path | None, seed: int
+    study: Path,
+    strength: float,
+    borrow: Sequence[tuple[Path, TargetsFile]],
+    out: Path | None,
+    seed: int,
 ) -> Rehearsed:
     file = StudyFile.load(study)
     options: dict[str, Any] = {
