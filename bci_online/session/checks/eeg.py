@@ -182,6 +182,9 @@ def _electrodes(study: Study, reading: Reading) -> Check:
     remedy = "Reseat them, check reference and ground, or leave them out of amplifier.channels."
     if reading.is_counts and np.mean([electrode.loud for electrode in judged]) > 0.5:
         remedy += ' If the values are raw counts, give their step as amplifier.unit, like "0.1 uV".'
+    working = [name for name, e in zip(reading.labels, judged, strict=True) if e.works]
+    if 0 < len(working) < len(judged):
+        remedy += " To go on with those that work, add " + to_add(channels=working)
     failure = remedy if np.mean(dead) > 0.5 else None
     return Check.of("Electrodes", ", ".join(faults), fail=failure, warn=remedy)
 
