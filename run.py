@@ -16,7 +16,8 @@ VENV = ROOT / ".venv"
 PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
 SUPPORTED = ("3.12", "3.11")  # what PsychoPy and BoTorch share
 VIRTUAL_SCREEN = ("xvfb", "xauth", "libgl1", "libglu1-mesa", "libgl1-mesa-dri", "libglx-mesa0")
-DEBIAN_PACKAGES = (*VIRTUAL_SCREEN, "libfontconfig1", "fonts-noto-cjk", "xdotool", "chromium")
+FONTS = ("libfontconfig1", "libfribidi0", "fonts-noto-cjk")
+DEBIAN_PACKAGES = (*VIRTUAL_SCREEN, *FONTS, "xdotool", "chromium")
 OLDEST_MACOS, OLDEST_GLIBC = 14, (2, 34)  # that the wheels of torch and of Qt are built for
 UNUSED = ("pywinhook",)  # PsychoPy wants it for ioHub alone, and on Python 3.12 it needs a compiler
 CPU_TORCH = (
