@@ -11,6 +11,7 @@ from bci_online.views.words import (
     blocks_text,
     estimate_text,
     interface_text,
+    number_text,
     percent_text,
 )
 from calibration import Estimate
@@ -148,8 +149,10 @@ class Journal:
         return lines
 
     def _long_block(self, block: events.Block) -> Line:
-        score = "no score" if block.score is None else f"{self.objective} {block.score:.2f}"
-        score += "" if block.standard_error is None else f" ± {block.standard_error:.2f}"
+        score = (
+            "no score" if block.score is None else f"{self.objective} {number_text(block.score)}"
+        )
+        score += "" if block.standard_error is None else f" ± {number_text(block.standard_error)}"
         phase = f"{block.phase} of the {block.arm}" if block.arm else block.phase
         return Line(
             f"block {block.block + 1}",
@@ -166,7 +169,9 @@ class Journal:
         if scored:
             right = round(sum(block.accuracy or 0 for block in scored))
             mean = fmean(block.score or 0 for block in scored)
-            text = f"{self.objective} {mean:.2f} on average, {right} of {len(scored)} right"
+            text = (
+                f"{self.objective} {number_text(mean)} on average, {right} of {len(scored)} right"
+            )
         kind = f"block{'s' * (len(blocks) > 1)} {blocks_text(blocks[0].block, blocks[-1].block)}"
         return [Line(kind, f"{blocks[0].phase}, {text}")]
 

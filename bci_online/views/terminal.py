@@ -15,7 +15,14 @@ from bci_online.session.log.folder import Session
 from bci_online.session.operator import Observer
 from bci_online.session.protocol.free_use import UseSummary, summarise_uses
 from bci_online.views.journal import BLOCKS_A_LINE, Journal, Line, decoder_line
-from bci_online.views.words import VIRTUAL, blocks_text, clock_text, interface_text, percent_text
+from bci_online.views.words import (
+    VIRTUAL,
+    blocks_text,
+    clock_text,
+    interface_text,
+    number_text,
+    percent_text,
+)
 
 _STYLES = {"pass": "green", "warn": "yellow", "fail": "bold red"}
 _BAR_WIDTH, _MOST_BARS = 40, 20
@@ -140,5 +147,5 @@ def _print_search(console: Console, journal: Journal) -> None:
             cells[round(_BAR_WIDTH * max(best, 0) / top)] = mark
         line = Text(f"{name:>7} ") + Text("".join(cells), "cyan")
         line.highlight_words([mark], "bold yellow")
-        console.print(line + Text(f" {score:5.2f}"))
+        console.print(line + Text(f" {number_text(score, '5.2f')}"))
     console.print()

@@ -25,8 +25,18 @@ def _value_text(value: Any) -> str:
     return f"{value:.2f}" if 0.1 <= abs(value) < 10 else f"{value:.3g}"
 
 
+def number_text(value: float, form: str = ".2f") -> str:
+    """A number that does not vanish, as a lab's score in volts would at two decimals."""
+    return f"{value:{_visible(form, abs(value))}}"
+
+
+def _visible(form: str, size: float) -> str:
+    return form.replace(".2f", ".2g") if 0 < size < 0.005 else form
+
+
 def estimate_text(estimate: Estimate, form: str = "+.3g") -> str:
     """A value with its interval."""
+    form = _visible(form, max(map(abs, estimate)))
     return f"{estimate.mean:{form}} ({estimate.low:{form}} to {estimate.high:{form}})"
 
 

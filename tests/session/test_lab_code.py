@@ -8,6 +8,7 @@ import pytest
 
 import bci_online
 from bci_online.errors import UserError
+from bci_online.results.export.tables import cell
 from bci_online.session.config.study_file import StudyFile
 from bci_online.session.events import Block, Selection, Trial
 from benchmarks.lab import live_run, write_study
@@ -142,11 +143,13 @@ def test_a_score_in_decibels_is_searched_as_well(tmp_path):
 
 
 def test_two_studies_may_each_have_a_module_of_the_same_name(tmp_path):
-    for value in (1, 2):
+    for value in (1, 2e-11):
         study = write_study(tmp_path / f"{value}", search={"objective": "my_lab:score"})
         (study.parent / "my_lab.py").write_text(f"def score(trial):\n    return {value}\n")
         result = bci_online.rehearse(study, study.parent / "P", Person())
         assert {block["score"] for block in result["blocks"]} == {value}
+    assert "2e−11" in (study.parent / "P/report.html").read_text(encoding="utf-8")
+    assert cell(value) == "2e-11"
 
 
 def test_evaluate_takes_a_labs_decoder(data, cli, monkeypatch):

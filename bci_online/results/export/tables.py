@@ -18,6 +18,7 @@ from stimuli.codes import code_table
 Row = dict[str, Any]
 FACTORS = tuple(BUILT_IN)[:6]  # in every export; any other is there if a study has it
 _MEASURES = ("trials_used", "score", "standard_error", "ersp", "snr", "accuracy")
+_SMALL = 1e-3  # below it, six decimals would lose a number such as a power in V²
 _WHO = ("participant", "virtual")
 _DESIGN = ("day", "arm", "method")
 _ANSWER = ("cue", "cue_hz", "decision", "decision_hz", "correct", "probability", "window_s")
@@ -185,7 +186,9 @@ def cell(value: Any, missing: str = "") -> str:
         return missing
     if isinstance(value, str):
         return as_text(value)
-    return str(round(value, 6) if isinstance(value, float) else int(value))
+    if not isinstance(value, float):
+        return str(int(value))
+    return f"{value:.6g}" if 0 < abs(value) < _SMALL else str(round(value, 6))
 
 
 def write_codes(path: Path) -> None:

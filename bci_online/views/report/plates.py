@@ -105,4 +105,4 @@ def _chance(p: float, with_sign: bool = False) -> str:
 
 
 def _number(value: float | None, form: str = ".2f") -> str:
-    return "–" if value is None else f"{value:{form}}".replace("-", "−")
+    return "–" if value is None else words.number_text(value, form).replace("-", "−")
