@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,9 +16,10 @@ from bci_online.recordings.options import ReadOptions
 from bci_online.recordings.recording import CHUNK_S, Contents, Recording, StreamSummary
 from bci_online.recordings.targets import CHANNEL_SEPARATOR
 from bci_online.recordings.triggers import code_text, merged, trigger_markers
+from bci_online.streams import reference
 from bci_online.streams.channels import describe, is_trigger, microvolts_per_unit
 from bci_online.streams.outlets import DECISIONS_NAME, DECISIONS_TYPE
-from bci_online.streams.signal import Chunk, Marker
+from bci_online.streams.signal import Chunk, Marker, SignalInfo
 
 _SLOWEST_EEG_HZ = 50
 _VAGUE_TYPES = ("", "data", "signal", "signals", "raw", "misc", "mixed", "biosignal", "unknown")
@@ -229,10 +230,17 @@ def _recording(
     else:
         info, decided = channels.sorted_out(info, lambda: next(blocks()).samples, typed=True)
         notes += decided
+    if head.unsubtracted is not None and info.eeg:
+        sent, note = reference.supplied(info, head.proposed_reference, next(blocks()).samples)
+        blocks, notes = partial(_referenced, blocks, sent), [*notes, note]
     duration_s, times_of = last_s + 1 / rate_hz, partial(_times_of, zero_s)
     return Recording(
         path, info, events, len(times_s), duration_s, blocks, tuple(notes), times_of=times_of
     )
+
+
+def _referenced(blocks: Callable[[], Iterator[Chunk]], info: SignalInfo) -> Iterator[Chunk]:
+    return (Chunk(reference.referenced(own.samples, info), own.times_s) for own in blocks())
 
 
 def _times_of(zero_s: float, stamps: FloatArray, unit_s: float | None) -> FloatArray:

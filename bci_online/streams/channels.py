@@ -124,10 +124,17 @@ def describe(
     return SignalInfo(name, float(rate_hz), _unique(labels), tuple(kinds), scale)
 
 
+def describe_stream(header: StreamHeader) -> SignalInfo:
+    """The same for an LSL stream, where a channel without a unit among voltages is no electrode."""
+    info = describe(header.name, header.rate_hz, header.labels, header.types, units := header.units)
+    bare = {c for c in info.eeg if not (units[c] or canonical_label(info.labels[c]))}
+    voltages = [c for c in info.eeg if microvolts_per_unit(units[c])]
+    return info.with_eeg(set(info.eeg) - bare) if 2 * len(voltages) > len(info.eeg) else info
+
+
 def describe_xml(xml_text: str) -> SignalInfo:
-    """The same from an LSL or XDF stream header."""
-    header = parse_header(xml_text)
-    return describe(header.name, header.rate_hz, header.labels, header.types, header.units)
+    """The same from a stream's header as XML."""
+    return describe_stream(parse_header(xml_text))
 
 
 def parse_header(xml_text: str) -> StreamHeader:
@@ -212,10 +219,8 @@ def _beside_the_cap(
     beside = odd if len(odd) < len(voltages) else set()
     typed = any(_names(types[c], "eeg") for c in eeg)
     for c in eeg:
-        unlike = (
-            (typed and types[c] and not _names(types[c], "eeg"))
-            or (2 * len(voltages) > len(eeg) and not units[c])
-            or re.fullmatch(_SPARE, labels[c].lower())
+        unlike = (typed and types[c] and not _names(types[c], "eeg")) or re.fullmatch(
+            _SPARE, labels[c].lower()
         )
         if unlike and not canonical_label(labels[c]):
             beside.add(c)

@@ -104,6 +104,11 @@ def mains_hum_hz(samples: FloatArray, rate_hz: float) -> int | None:
     return 60 if at_60 > _CLEAR_HUM * max(at_50, between) else None
 
 
+def likely_mains_hz(samples: FloatArray, rate_hz: float) -> int:
+    """For judging electrodes where no study gives it. If neither hum shows, either will do."""
+    return mains_hum_hz(samples, rate_hz) or 50
+
+
 def mains_power(samples: FloatArray, rate_hz: float, mains_hz: float) -> FloatArray:
     """Each channel's power at the mains frequency."""
     if mains_hz >= rate_hz / 2:

@@ -1,13 +1,16 @@
 """Giving a reference to EEG that an amplifier sends without one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from bci_online.arrays import FloatArray
+from bci_online.features.missing import bridged
 from bci_online.streams import quality
 from bci_online.streams.signal import SignalInfo
 
+_SHORTEST_S = 0.5  # in which electrodes can be judged
 _FEWEST_AVERAGED = 4  # the mean of fewer takes too much of the response with it
 _NEARLY_AS_QUIET = 3.0  # times the spread that the average leaves
 _QUIETER = 0.7  # times the spread without any reference
@@ -33,6 +36,16 @@ def in_words(info: SignalInfo) -> str:
     return " and ".join(names) or "nothing"
 
 
+def supplied(
+    info: SignalInfo, proposed: Sequence[int], samples: FloatArray
+) -> tuple[SignalInfo, str]:
+    """``info`` with the reference that fits some seconds of ``samples``, and a note of it."""
+    if len(samples) >= _SHORTEST_S * info.rate_hz:
+        mains_hz = quality.likely_mains_hz(samples[:, info.eeg], info.rate_hz)
+        info = replace(info, reference=fitting(samples, info.eeg, proposed, info.rate_hz, mains_hz))
+    return info, f"The EEG was sent without a reference. Subtracted here: {in_words(info)}."
+
+
 def averaged(
     samples: FloatArray, eeg: Sequence[int], rate_hz: float, mains_hz: float
 ) -> tuple[int, ...]:
@@ -41,7 +54,7 @@ def averaged(
     if len(alive) < _FEWEST_AVERAGED:
         return ()
     # Noise that all channels share would hide a bad one.
-    level = samples[:, alive] - np.nanmedian(samples[:, alive], axis=0)
+    level = (whole := bridged(samples[:, alive])) - np.median(whole, axis=0)
     own = level - np.median(level, axis=1, keepdims=True)
     judged = quality.electrodes(own, rate_hz, mains_hz)
     return tuple(c for c, e in zip(alive, judged, strict=True) if e.fault != "noisy")
@@ -60,8 +73,9 @@ def fitting(
         return average
 
     def spread(reference: Sequence[int]) -> float:
-        common = samples[:, reference].mean(axis=1, keepdims=True) if reference else 0.0
-        spreads = quality.spreads(samples[:, average or eeg] - common, rate_hz)
+        with np.errstate(invalid="ignore"):
+            common = samples[:, reference].mean(axis=1, keepdims=True) if reference else 0.0
+            spreads = quality.spreads(samples[:, average or eeg] - common, rate_hz)
         return float(np.median(np.nan_to_num(spreads, nan=np.inf)))
 
     most = max(_NEARLY_AS_QUIET * spread(average), _QUIETER * spread(()))

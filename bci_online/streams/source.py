@@ -4,7 +4,6 @@ import contextlib
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -73,15 +72,13 @@ class LiveSource:
         if not info.eeg:
             return
         samples = np.concatenate([chunk.samples for chunk in self._early])
-        mains_hz = quality.mains_hum_hz(samples[:, info.eeg], info.rate_hz) or 50  # if none, any
+        mains_hz = quality.likely_mains_hz(samples[:, info.eeg], info.rate_hz)
         if others := left_out(info, samples, mains_hz):
             notify(f"Not EEG, by their samples: {with_reasons(others)}.")
             info = info.with_eeg([c for c in info.eeg if info.labels[c] not in others])
         if header.unsubtracted is not None:
-            proposed = header.proposed_reference
-            columns = reference.fitting(samples, info.eeg, proposed, info.rate_hz, mains_hz)
-            info = replace(info, reference=columns)
-            notify(f"The stream has no reference. Subtracted here: {reference.in_words(info)}.")
+            info, note = reference.supplied(info, header.proposed_reference, samples)
+            notify(note)
         self.info = info
 
     def _new_markers(self) -> Iterator[Marker]:

@@ -34,7 +34,8 @@ def test_each_fault_gets_a_remedy_and_the_study_file_mends_it(tmp_path):
         assert found["Labels"].startswith("warn")
         assert "implausible" in found["Unit"]
         assert "Unix time" in found["Clock"]
-        assert "ch2 flat" in found["Electrodes"]
+        assert "ch2 (constant)" in found["Labels"]
+        assert "ch1 noisy" in found["Electrodes"]
         assert found["Mains"].startswith("fail: the hum is at 60 Hz")
     with Amplifier(stated_hz=500, **faults):
         assert checked(tmp_path)["Rate"].startswith("fail: 250.00 Hz measured, 500 Hz stated")

@@ -1,5 +1,6 @@
 """Kinds of stream that no one amplifier defines, read from made-up excerpts."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -8,12 +9,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bci_online.errors import UserError
+from bci_online.recordings import reader
+from bci_online.session.checks import eeg
 from bci_online.session.checks.reading import read
 from bci_online.session.config.amplifier import AmplifierTable, recorded_header, scored_columns
+from bci_online.session.config.study import Study
+from bci_online.session.log.recorder import Recorder
 from bci_online.streams.channels import describe_xml, microvolts_per_unit, parse_header, unit_text
 from bci_online.streams.listening import Excerpt
 from bci_online.streams.reference import referenced
+from bci_online.streams.signal import Chunk
 from bci_online.streams.sync import ClockSync
+from benchmarks.lab import RIG
 from tests.connectors import CONNECTORS, RMS_UV, Channel, Connector, resting
 
 BIOSEMI = replace(CONNECTORS["biosemi32"], rate_hz=256)
@@ -21,8 +28,8 @@ EXTRAS = ("counter", "wrapping", "time", "codes", "zero", "battery", "accelerati
 
 
 def sent(connector, seed=0):
-    eeg = resting(connector.rate_hz, len(connector.eeg_labels), seed)(range(3 * connector.rate_hz))
-    return connector.samples(0, eeg, np.random.default_rng(seed + 1)).astype(float)
+    uv = resting(connector.rate_hz, len(connector.eeg_labels), seed)(range(3 * connector.rate_hz))
+    return connector.samples(0, uv, np.random.default_rng(seed + 1)).astype(float)
 
 
 def reading(connector, samples=None, began=None, **keys):
@@ -54,7 +61,10 @@ def test_a_dead_electrode_among_the_others_is_a_fault_and_not_left_out():
     samples[:, 3] = 0
     found = reading(connector, samples)
     assert found.labels == connector.eeg_labels
-    assert found.electrodes[3].fault == "flat"
+    study = Study.model_validate(RIG)
+    lines = {check.name: check for check in eeg.check(study, "stream", found, None, None)}
+    assert lines["Electrodes"].found == "ch4 flat"
+    assert '\nchannels = ["ch1", "ch2", "ch3", "ch5", ' in lines["Electrodes"].remedy
 
 
 @given(st.floats(1e-4, 1e3))
@@ -103,6 +113,21 @@ def test_the_reference_spares_other_channels_and_ignores_chunking(cut):
     assert (whole[:, 0] == samples[:, 0]).all()
 
 
+def test_an_unreferenced_recording_is_read_as_its_session_read_it(tmp_path):
+    samples, info = sent(BIOSEMI), reading(BIOSEMI).info
+    with Recorder(path := tmp_path / "a.xdf", recorded_header(info, BIOSEMI.xml())) as recorder:
+        recorder.samples(Chunk(samples, np.arange(len(samples)) / info.rate_hz))
+    recording = reader.read(path)
+    assert "EX1 and EX2" in recording.notes[-1]
+    assert (next(recording.blocks()).samples == referenced(samples, info)).all()
+
+
+def test_a_channel_without_a_unit_among_voltages_is_no_electrode():
+    channels = list(CONNECTORS["gusbamp"].channels)
+    channels.insert(3, Channel("Mystery", "EEG", holds="rotation"))
+    assert "Mystery" not in reading(Connector(256, 8, channels)).labels
+
+
 def test_a_spare_input_that_is_scored_on_is_eeg():
     assert "EX3" in reading(BIOSEMI, score_channels=["EX3"]).labels
     with pytest.raises(UserError, match="Trig1, which is not read as EEG"):
@@ -118,3 +143,16 @@ def test_a_session_of_an_earlier_version_resumes_as_it_was_recorded(name):
     assert info == began
     if name == "muselsl":
         assert scored_columns(info, AmplifierTable(mains_hz=50)) == [0, 1, 2, 3]
+
+
+@given(
+    st.sampled_from(["biosemi32", "unicorn", "muselsl", "neuroscan"]),
+    st.sampled_from([np.nan, np.inf, 0.0, 1e30]),
+    st.sampled_from([np.s_[:], np.s_[:, ::2], np.s_[::50], np.s_[100:, 1:]]),
+)
+def test_ruined_samples_give_a_check_list_that_is_strict_json(name, value, where):
+    samples = sent(connector := replace(CONNECTORS[name], rate_hz=256))
+    samples[where] = value
+    found, study = reading(connector, samples), Study.model_validate(RIG)
+    assert list(eeg.check(study, "stream", found, None, None))
+    assert json.dumps(found.summary(study.amplifier), allow_nan=False)

@@ -89,7 +89,7 @@ def signal_info(header_xml: str, table: AmplifierTable) -> SignalInfo:
     if not (rate_hz := table.rate_hz or header.rate_hz):
         raise UserError(f'"{header.name}" states no sampling rate. Give amplifier.rate_hz.')
     labels = table.labels or header.labels
-    info = channels.describe(header.name, rate_hz, labels, header.types, header.units)
+    info = channels.describe_stream(replace(header, rate_hz=rate_hz, labels=labels))
     eeg = {column_of(info, name) for name in table.channels} if table.channels else set(info.eeg)
     if not table.channels:  # a spare input that the study scores on has an electrode in it
         named = {column_of(info, name) for name in table.score_channels or ()}
