@@ -36,7 +36,8 @@ def test_any_chunking_of_the_samples_gives_the_same_decisions(simulate, monkeypa
     def check(sizes):
         cuts = np.cumsum(np.resize(sizes, len(times_s)))
         pieces = (np.split(whole, cuts[cuts < len(times_s)]) for whole in (samples, times_s))
-        monkeypatch.setattr(recorded, "part_chunks", lambda *_: map(Chunk, *pieces))
+        chunks = (Chunk(*piece) for piece in zip(*pieces, strict=True))
+        monkeypatch.setattr(recorded, "part_chunks", lambda *_: chunks)
         journal = recompute(session)
         assert len(journal.computed) == len(session.all(Step)) - len(session.all(Use))
         assert journal.differences == []
