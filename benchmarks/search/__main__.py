@@ -1,4 +1,4 @@
-"""Print the tables and draw the figures of docs/search.md.
+"""Print the search's tables in docs/benchmarks.md, and draw its figures.
 
 BCI_ONLINE_DATA names the folder of public recordings, and AEPSYCH_PYTHON a Python with AEPsych.
 Runs are kept in benchmarks/results/search: delete that folder after a change to the code.

@@ -126,8 +126,8 @@ def scores(people: int, images: Path) -> None:
     for name in ("whitened", "ersp", "snr"):
         row: list[str | float] = [name]
         for window_s in (1.0, 2.0, 4.0):
-            cells = np.array([c for path in recordings() for c in cells(path, name, window_s)])
-            for some in (cells, cells[3 * TUNED_ON :]):
+            found = np.array([c for path in recordings() for c in cells(path, name, window_s)])
+            for some in (found, found[3 * TUNED_ON :]):
                 row.append(np.mean([spearmanr(*one.T)[0] for one in some.transpose(2, 0, 1)]))
         rows.append(row)
     header = [f"{s} s, {who}" for s in (1, 2, 4) for who in ("all", "held out")]
