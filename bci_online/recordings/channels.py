@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
 from bci_online.features.electrodes import canonical_label, canonical_labels
 from bci_online.streams.channels import is_trigger
-from bci_online.streams.signal import Kind, SignalInfo
+from bci_online.streams.signal import SignalInfo
 
 _SAYS_EEG = re.compile(r"(eeg|exg.?channel|electrode|elec)[\W_]*(ch(an(nel)?)?)?[\W_]*\d*", re.I)
 _NUMBERED = re.compile(r"(ch(an(nel)?)?|col(umn)?|raw|exg|eeg)?[\W_]*\d+", re.I)
@@ -81,14 +80,6 @@ def positions(wanted: Sequence[str], labels: Sequence[str]) -> list[int]:
     return found
 
 
-def with_electrodes(info: SignalInfo, columns: Sequence[int]) -> SignalInfo:
-    """The same channels, with these as the EEG and no others."""
-    kinds: list[Kind] = ["eog" if kind == "eog" else "other" for kind in info.kinds]
-    for column in columns:
-        kinds[column] = "eeg"
-    return replace(info, kinds=tuple(kinds))
-
-
 def sorted_out(
     info: SignalInfo, first_samples: Callable[[], FloatArray], *, typed: bool
 ) -> tuple[SignalInfo, list[str]]:
@@ -122,7 +113,7 @@ def sorted_out(
         notes.append(f"Not taken as EEG: {listing(left_out)}.")
     if doubtful := [info.labels[column] for column in unknown if column in kept]:
         notes.append(f"Taken as EEG, though not named as electrodes: {listing(doubtful)}.")
-    return with_electrodes(info, kept), [" ".join([*notes, "--channels chooses otherwise."])]
+    return info.with_eeg(kept), [" ".join([*notes, "--channels chooses otherwise."])]
 
 
 def listing(names: Sequence[str], most: int = _SHOWN) -> str:

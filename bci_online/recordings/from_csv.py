@@ -159,7 +159,7 @@ def _channels(
     rate_hz, notes = layout.rate_hz or 0.0, list(layout.notes)
     info = describe(path.name, rate_hz, labels, types, [])  # checks the limits at once
     if wanted:
-        info = channels.with_electrodes(info, [layout.channels.index(c) for c in wanted])
+        info = info.with_eeg([layout.channels.index(c) for c in wanted])
     else:
         head = layout.head[:, layout.channels]
         info, decided = channels.sorted_out(info, lambda: head, typed=False)

@@ -116,7 +116,7 @@ def _info(
     scales = [microvolts_per_unit(unit) for unit in units]
     notes: list[str] = []
     if options.channels:
-        info = channels.with_electrodes(info, channels.positions(options.channels, info.labels))
+        info = info.with_eeg(channels.positions(options.channels, info.labels))
     else:
         stop = min(count, round(CHUNK_S * info.rate_hz))
         info, notes = channels.sorted_out(

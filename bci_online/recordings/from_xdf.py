@@ -226,7 +226,7 @@ def _recording(
         columns = channels.positions(options.channels, info.labels)
         scales = {microvolts_per_unit(head.units[column]) for column in columns}
         scale = scales.pop() if len(scales) == 1 else None
-        info = replace(channels.with_electrodes(info, columns), microvolts_per_unit=scale)
+        info = replace(info.with_eeg(columns), microvolts_per_unit=scale)
     else:
         info, decided = channels.sorted_out(info, lambda: next(blocks()).samples, typed=True)
         notes += decided

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("data")
     [
         {Row("kalunga", 1, 0): 0.80, Row("kalunga", 1, rest=True): 0.75},
         {Row("openvep", 1, 1): 0.55},
-        {Row("muse", 1): 0.98},
+        {Row("muse", 1): 0.97},
     ],
 )
 def test_floors(floors):

@@ -23,8 +23,8 @@ def check(study: Study, data_folder: Path, info: SignalInfo | None) -> Iterator[
         blocks, trials = own.pace.search_blocks, own.pace.trials
         longest_s += blocks * own.protocol.max_repeats * own.pace.trial_s
         searches.append(
-            f"{blocks} search blocks of {trials} trial{'s' * (trials > 1)} scored by "
-            f"{own.search.objective}{f' in {name}' if name else ''}"
+            f"{blocks} search block{'s' * (blocks > 1)} of {trials} trial{'s' * (trials > 1)} "
+            f"scored by {own.search.objective}{f' in {name}' if name else ''}"
         )
     span = " to ".join(dict.fromkeys(f"{s / 60:.0f}" for s in (shortest_s, usual_s)))
     yield Check.of(

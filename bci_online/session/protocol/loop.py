@@ -83,7 +83,7 @@ def _spent(experiment: Experiment) -> str | None:
     if pace.arms:
         return "every arm has searched"
     if pace.blocks and len(course.phase("search")) >= pace.blocks:
-        return f"the budget of {pace.blocks} blocks is spent"
+        return f"the budget of {pace.blocks} block{'s' * (pace.blocks > 1)} is spent"
     if pace.minutes and course.phase("search") and not course.owed:
         needed_s = pace.duration_s(1, course.unrested or 0)
         if experiment.search_s() + needed_s > 60 * pace.minutes + 1e-6:
