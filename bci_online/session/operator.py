@@ -71,7 +71,9 @@ class Controls:
         """
         if action not in ACTIONS:
             raise UserError(f'There is no control "{action}". Use {", ".join(ACTIONS)}.')
-        if (offer := self._offer) and action not in _ALWAYS | set(offer.actions):
+        # A rating names its block, so it is still good when the session has just moved on.
+        late = action == "comfort" and seen is not None and action in seen.actions
+        if (offer := self._offer) and not late and action not in _ALWAYS | set(offer.actions):
             raise UserError(f"Not now. {_WHEN[action]}")
         offer = seen if offer and seen and action in seen.actions else offer
         if action == "comfort" and text.strip() not in RATINGS:

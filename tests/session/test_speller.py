@@ -24,7 +24,7 @@ from benchmarks.lab import logged, running, wait_for, write_study
 from tests.session.cast import CLEAR, STRONG, Person
 
 STUDY = demo_study().study
-SENTENCE = "BRAINS CAN SPELL 42."
+SENTENCE = "SPELL 42."
 CALIBRATED = {
     "factors": {"frequency_hz": {"range": [15, 18]}, "colour": {"fixed": 255}},
     "protocol": {"background_s": 20, "trials": 8, "flicker_s": 4, "calibration_trials": 16},

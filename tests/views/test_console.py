@@ -102,6 +102,7 @@ def test_console_steers_a_session_through_every_control_and_replay_honours_them(
         expect(page.locator("#next-text")).not_to_have_text(vetoed)
         expect(page.locator("#log li", has_text="veto")).to_contain_text(vetoed)
         page.click("#comfort [value='2']")
+        expect(page.locator("#comfort [aria-pressed=true]")).to_have_text("2")
         page.click("#comfort [value='6']")
         expect(page.locator("#log")).to_contain_text("Block 1: 6, in place of 2")
         expect(page.locator("#comfort [aria-pressed=true]")).to_have_text("6")

@@ -145,7 +145,8 @@ class Experiment:
         if not rest.rested.cut and (labelled or rise > (state.longer_rest_above or np.inf)):
             self.observer.status("A longer rest: the participant seems tired")
             self._rest("longer", Break(study.text.rest, state.extra_rest_s))
-        self.offer()
+        # A rating cuts the rest short, and its correction may come before the next one begins.
+        self.offer(*[action for action in actions if action == "comfort" and rest.rested.cut])
         self._obey()  # so that a control given in the rest's last moment counts for what follows
         return rest
 
