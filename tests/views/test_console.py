@@ -346,5 +346,8 @@ def test_a_late_click_is_about_the_block_that_the_page_showed():
         ("veto", "", 4, {"frequency_hz": 15}),
     ]
     controls.offer(Offer())
-    with pytest.raises(UserError, match="Not now"):
-        console.submit("comfort", "2", seen)
+    console.submit("comfort", "6", seen)
+    assert controls.take() == ("comfort", "6", 4, None)
+    for action, text, about in (("veto", "", seen), ("comfort", "2", None)):
+        with pytest.raises(UserError, match="Not now"):
+            console.submit(action, text, about)
