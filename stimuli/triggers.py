@@ -7,6 +7,9 @@ from collections.abc import Callable
 
 from stimuli.errors import StimulusError
 
+# pySerial counts any wait for the processor against this, even when the byte has gone out.
+_STUCK_S = 1.0
+
 
 class TriggerPort:
     """Sets the lines to a code at once, and back to 0 after a pulse, without holding up a frame.
@@ -61,7 +64,7 @@ class TriggerPort:
 def _serial(name: str, baud: int) -> Callable[[int], object]:
     from serial import Serial
 
-    port = Serial(name, baud, write_timeout=0.002)
+    port = Serial(name, baud, write_timeout=_STUCK_S)
     return lambda code: port.write(bytes([code]))
 
 

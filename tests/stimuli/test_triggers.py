@@ -47,6 +47,17 @@ def test_a_port_that_is_missing_or_unplugged_is_named(terminal, tmp_path):
         port.send(1)
 
 
+def test_a_busy_computer_is_not_a_failed_port(terminal, monkeypatch):
+    port, write = TriggerPort(terminal[1], None, pulse_s=60), os.write
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "write", lambda *args: (write(*args), time.sleep(0.1))[0])
+        port.send(7)
+    arrived = b""
+    while len(arrived) < 2:
+        arrived += os.read(terminal[0], 100)
+    assert list(arrived) == [0, 7]
+
+
 def test_each_flip_sends_the_same_code_to_the_port_and_to_lsl(screen, terminal):
     port = {"serial": terminal[1], "parallel": None, "baud": 115200, "pulse_ms": 5}
     sink = partial(open_markers, private=False, **port)
