@@ -5,6 +5,7 @@ sizes, on how far past a window the samples have got, or on the wall clock.
 """
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -218,14 +219,19 @@ class OnlineDecoder:
         max_s: float | None = None,
         *,
         threshold: float = RESPONSE_LOG_ODDS,
+        prior: Sequence[float] | None = None,
     ) -> SelfPaced:
-        """Wait for one command from flicker that began at ``onset_s``, for at most ``max_s``."""
+        """Wait for one command from flicker that began at ``onset_s``, for at most ``max_s``.
+
+        ``prior`` is how likely each target is beforehand, such as from a language model.
+        """
         return SelfPaced(
             partial(self._look, onset_s, flicker),
             len(flicker),
             start_s=self.start_s,
             max_s=max_s,
             threshold=threshold,
+            prior=prior,
             on_command=lambda command: self.note_flicker(onset_s, command.window_s, flicker),
         )
 

@@ -1,7 +1,9 @@
 """Deciding when to decide: as soon as a cued trial is clear, or when a free choice is."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from bci_online.decoding.entropy_drop.decoder import Evidence
 from bci_online.decoding.flicker import Decision
@@ -44,7 +46,8 @@ class SelfPaced:
     """Waits for a command. At each step it weighs the last 2 and 4 seconds.
 
     A command needs strong evidence both of a response and of which target it is. The state of the
-    EEG may hold a command back, but never counts toward one.
+    EEG may hold a command back, but never counts toward one. A ``prior`` over the targets bears
+    only on which one it is.
     """
 
     def __init__(
@@ -55,10 +58,12 @@ class SelfPaced:
         start_s: float,
         max_s: float | None,
         threshold: float = RESPONSE_LOG_ODDS,
+        prior: Sequence[float] | None = None,
         on_command: Callable[[Decision], None] = lambda _: None,
     ) -> None:
         self._look, self._start_s, self._max_s = look, start_s, max_s
         self._threshold, self._on_command = threshold, on_command
+        self._log_prior = np.zeros(targets) if prior is None else np.log(prior)
         self._steps = 1
         self._ended = False
         self.latest = Decision(None, (1 / targets,) * targets, 1.0, 0.0)
@@ -84,7 +89,8 @@ class SelfPaced:
             if not (evidence := self._look(elapsed_s - length_s, length_s)):
                 return False
             margin = evidence.response - max(evidence.resting_state, 0) - self._threshold
-            weighed.append(replace(evidence, response=margin, resting_state=0.0))
+            targets = evidence.targets + self._log_prior
+            weighed.append(replace(evidence, targets=targets, response=margin, resting_state=0.0))
         self._steps += 1
         decisions = [evidence.decision(self._start_s + elapsed_s) for evidence in weighed]
         best = max(decisions, key=lambda decision: max(decision.with_rest(0.5)[:-1]))
