@@ -1,0 +1,5 @@
+"""The ``state`` commands that run an experiment."""
+
+import typer
+
+app = typer.Typer()
