@@ -8,7 +8,7 @@ from stimuli.display import Display
 from stimuli.errors import StimulusError
 from stimuli.interface import Arrangement, Interface, Scene
 from stimuli.limits import Limits
-from stimuli.orders import Still, Trial
+from stimuli.orders import Still, Stimulus, Trial
 
 __all__ = [
     "PALETTE",
@@ -19,6 +19,7 @@ __all__ = [
     "Limits",
     "Scene",
     "Still",
+    "Stimulus",
     "StimulusError",
     "Trial",
 ]

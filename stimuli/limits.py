@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from stimuli import layout
 from stimuli.display import Display
 from stimuli.interface import Scene
-from stimuli.orders import Trial, end_marker
+from stimuli.orders import Stimulus, Trial, end_marker
 
 MIN_STILL_S = 0.5  # before each cued trial, so that trials cannot join up
 _SLACK_S = 0.02
@@ -104,6 +104,15 @@ class Guard:
         else:
             reason = limits.objection(trial.scene, self.display) or ""
         return end_marker(0, 0, self.exposure_s, "refused", reason) if reason else None
+
+    def objection_to(self, stimulus: Stimulus) -> str | None:
+        """Why a stimulus may not start, or None if it may."""
+        if media := stimulus.media:
+            if media.kind == "clip" and not self._screened:
+                return "The photosensitivity question has not been answered."
+            if media.changed:
+                return f"{media.path} has changed or gone since it was checked. Restore it."
+        return None
 
     def spend(self, trial: Trial, flicker_s: float, end_s: float) -> None:
         """Count flicker that was shown."""

@@ -1,9 +1,12 @@
 """What a presenter can be told to show, and the markers in which it says what it showed."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from stimuli.interface import Scene
+
+if TYPE_CHECKING:
+    from stimuli.media.files import Media
 
 Cut = Literal["halted", "escape", "limit", "refused"]
 
@@ -56,6 +59,28 @@ class Still:
     keys: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Stimulus:
+    """A hint, then a clip, a sound, a picture or a timed task. The next order ends it early.
+
+    ``trial``, ``name``, ``label`` and the label's ``code``, from 1, are for the markers. ``text``
+    stays along the top. A picture fills the share ``size`` of the screen, and without one there is
+    a fixation mark. With ``tone`` the end is heard, for someone whose eyes are closed.
+    """
+
+    trial: int
+    name: str
+    label: str
+    code: int
+    seconds: float
+    hint: str = ""
+    hint_s: float = 0.0
+    text: str = ""
+    media: "Media | None" = None
+    size: float = 1.0
+    tone: bool = False
+
+
 Order = Trial | Still
 
 
@@ -97,6 +122,20 @@ def end_marker(
         "cut": cut,
         "reason": reason,
     }
+
+
+def stimulus_marker(event: str, stimulus: Stimulus) -> dict[str, Any]:
+    """The marker at the first flip of a "hint", or of the "stimulus" itself."""
+    named = {key: getattr(stimulus, key) for key in ("trial", "name", "label", "code")}
+    return {"event": event, **named, "planned_s": stimulus.seconds}
+
+
+def stimulus_end_marker(
+    cut: Cut | None, reason: str = "", *, dropped_frames: int = 0, sound_dropouts: int = 0
+) -> dict[str, Any]:
+    """The marker at the flip that ends every stimulus, however it went."""
+    faults = {"dropped_frames": dropped_frames, "sound_dropouts": sound_dropouts}
+    return {"event": "stimulus_end", **faults, "cut": cut, "reason": reason}
 
 
 def still_marker(still: Still) -> dict[str, Any]:

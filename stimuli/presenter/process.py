@@ -14,9 +14,10 @@ from typing import Any, Self
 
 from stimuli.errors import StimulusError
 from stimuli.limits import Guard, Limits
-from stimuli.orders import Order, Report
+from stimuli.orders import Order, Report, Stimulus
 from stimuli.presenter import refresh
 from stimuli.presenter.settings import Measured, WindowSettings
+from stimuli.presenter.speaker import Speaker
 from stimuli.presenter.stage import Stage
 
 MarkerSink = Callable[[str, float], None]
@@ -72,7 +73,7 @@ class Presenter:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def show(self, order: Order) -> None:
+    def show(self, order: Order | Stimulus) -> None:
         """Show an order at once, ending any trial that is under way."""
         with _reporting_death():
             self._pipe.send(order)
@@ -108,8 +109,8 @@ def _reporting_death() -> Iterator[None]:
 def _serve(pipe: Connection, brief: _Brief) -> None:
     os.dup2(2, 1)  # PsychoPy prints, and the caller's standard output may be JSON
     try:
-        with contextlib.closing(_open_window(brief.settings)) as window:
-            _perform_orders(pipe, brief, window)
+        with contextlib.closing(_open_window(brief.settings)) as window, _sound(brief) as sound:
+            _perform_orders(pipe, brief, window, *sound)
     except StimulusError as error:
         with contextlib.suppress(OSError):
             pipe.send(error)
@@ -131,7 +132,22 @@ def _open_window(settings: WindowSettings) -> Any:
         ) from error
 
 
-def _perform_orders(pipe: Connection, brief: _Brief, window: Any) -> None:
+@contextlib.contextmanager
+def _sound(brief: _Brief) -> Iterator[tuple[Speaker | None, str]]:
+    """The speaker if one is wanted, or why there is none. The caller judges whether it matters."""
+    speaker, problem = None, ""
+    try:
+        if brief.settings.sound:
+            speaker = Speaker(brief.settings.sound_device, brief.clock)
+    except StimulusError as error:
+        problem = str(error)
+    with contextlib.closing(speaker) if speaker else contextlib.nullcontext():
+        yield speaker, problem
+
+
+def _perform_orders(
+    pipe: Connection, brief: _Brief, window: Any, speaker: Speaker | None, no_sound: str
+) -> None:
     def flip() -> float:
         window.flip()
         return brief.clock()
@@ -144,7 +160,8 @@ def _perform_orders(pipe: Connection, brief: _Brief, window: Any) -> None:
     measured_hz = refresh.measure(flip, spin)
     display = window.display(refresh.settle(measured_hz, brief.settings))
     sink = brief.open_sink() if brief.open_sink else None
-    pipe.send(Measured(display, window.size_px, measured_hz is not None, window.screens))
+    vsync, sound = measured_hz is not None, speaker.description if speaker else ""
+    pipe.send(Measured(display, window.size_px, vsync, window.screens, sound, no_sound))
 
     # A caller that hangs lets the pipe fill, which must never hold up a frame or Escape.
     outbox: queue.SimpleQueue[Report] = queue.SimpleQueue()
@@ -158,7 +175,13 @@ def _perform_orders(pipe: Connection, brief: _Brief, window: Any) -> None:
     guard = Guard(brief.limits, display, screened=brief.screened, exposure_s=brief.exposure_s)
     paced = measured_hz is None
     stage = Stage(
-        window, guard, clock=brief.clock, report=report, interrupted=pipe.poll, paced=paced
+        window,
+        guard,
+        clock=brief.clock,
+        report=report,
+        interrupted=pipe.poll,
+        paced=paced,
+        speaker=speaker,
     )
     while True:
         if pipe.poll(0.005):

@@ -19,7 +19,9 @@ from stimuli.display import PATCH_CM, Display
 from stimuli.errors import StimulusError
 from stimuli.flicker import still_shares
 from stimuli.interface import Scene
+from stimuli.media.files import Frame
 from stimuli.presenter import lettering
+from stimuli.presenter.canvas import Canvas
 from stimuli.presenter.settings import WindowSettings
 from stimuli.presenter.targets import Targets
 
@@ -56,6 +58,7 @@ class Window:
         self.escaped, self.pressed = False, list[str]()
         self.psychopy.winHandle.push_handlers(on_key_press=self._on_key, on_close=self._on_close)
         self._scene: Scene | None = None
+        self._canvas: Canvas | None = None
         self._texts: dict[bool, tuple[str, Any]] = {}
         self._cleared_to, self._fixated = -1.0, (0.0, 0.0)
         self._outlined: tuple[int, bool] | None = None
@@ -113,6 +116,18 @@ class Window:
         """Begin a picture that has no scene."""
         self._clear_to(-1.0)
 
+    def load_frame(self, frame: Frame) -> None:
+        """Take a picture, or a clip's next frame."""
+        if self._canvas and self._canvas.shape == frame.shape:
+            self._canvas.load(frame)
+        else:
+            self._canvas = Canvas(frame)
+
+    def draw_frame(self, size: float) -> None:
+        """Draw the loaded frame over this share of the window's width and height."""
+        if self._canvas:
+            self._canvas.draw(size)
+
     def draw_outline(self, target: int, *, chosen: bool) -> None:
         """Mark a target as the one to look at, or as the one that was chosen."""
         if self._outlined != (target, chosen):
@@ -139,16 +154,19 @@ class Window:
             self._bar.fillColor = (grey,) * 3
             self._bar.draw()
 
-    def draw_text(self, text: str, *, header: bool = False) -> None:
-        """Draw a message in the middle, or a line along the top."""
-        if not text:
-            return
-        if self._texts.get(header, ("",))[0] != text:
+    def prepare_text(self, text: str, *, header: bool = False) -> None:
+        """Letter a text ahead of its drawing, which can take longer than a frame."""
+        if text and self._texts.get(header, ("",))[0] != text:
             share = layout.HEADER_SHARE if header else 1.0
             size_px = (self.size_px[0], round(self.size_px[1] * share))
             image = lettering.paragraph(text, size_px, 0.045 * self.size_px[1])
             self._texts[header] = text, self._picture(image, share)
-        self._texts[header][1].draw()
+
+    def draw_text(self, text: str, *, header: bool = False) -> None:
+        """Draw a message in the middle, or a line along the top."""
+        if text:
+            self.prepare_text(text, header=header)
+            self._texts[header][1].draw()
 
     def draw_patch(self, display: Display, *, lit: bool = True) -> None:
         """Light the photodiode's corner, or keep it dark whatever the background."""

@@ -10,13 +10,15 @@ import pytest
 from PIL import Image
 from scipy import ndimage
 
-from stimuli import PALETTE, Arrangement, Display, Interface, Limits, Scene, Still, Trial
+from stimuli import PALETTE, Arrangement, Display, Interface, Limits, Scene, Still, Stimulus, Trial
 from stimuli.colour import linear_rgb, srgb_to_linear
 from stimuli.flicker import luminance_frames
 from stimuli.layout import boxes
 from stimuli.limits import Guard
+from stimuli.media.files import Media
 from stimuli.presenter import WindowSettings
 from stimuli.presenter.stage import Stage
+from tests.stimuli.clips import plain, write_clip
 
 SIZE_PX, WIDTH_CM, DISTANCE_CM, GAMMA = (636, 360), 53, 60, 2.4
 
@@ -246,3 +248,42 @@ def test_a_rest_shows_its_countdown_and_progress(filmed):
     rows = np.flatnonzero((one != other).any(axis=(1, 2)))
     assert rows.min() < 0.1 * SIZE_PX[1] < 0.9 * SIZE_PX[1] < rows.max()
     assert (other[333] > 120).sum() / (one[333] > 120).sum() == pytest.approx(3, abs=0.1)
+
+
+def counting_clip(folder, **options):
+    """Twelve frames at 25 Hz, each greyer than the last, with a green top left corner."""
+    frames = plain(np.arange(1, 13) * 20).copy()
+    frames[:, :9, :16] = 0, 255, 0
+    return Media.open(write_clip(folder / "clip.mov", frames, **options))
+
+
+def test_a_clip_is_shown_frame_by_frame_from_the_flip_that_is_marked(filmed, tmp_path):
+    order = Stimulus(0, "clip", "calm", 1, 0.48, media=counting_clip(tmp_path), size=0.5)
+    times_s, frames, markers = filmed(order, drop_at=8, photodiode=True)
+    onset_s, end = markers["stimulus"].time_s, markers["stimulus_end"]
+    during = (times_s >= onset_s) & (times_s < end.time_s)
+    assert end.time_s - onset_s == pytest.approx(0.48, abs=1 / 120)
+    assert not frames[~during].any()
+    assert (frames[during][:, -3, 3] == 255).all()  # the photodiode's corner
+    shown = frames[during][:, 180, 318, 0] / 20 - 1
+    lag = (times_s[during] - onset_s) * 25 - shown
+    assert np.delete(np.abs(lag - 0.45), 6).max() < 0.6  # but for the flip that came late
+    assert end.marker["dropped_frames"] == 12 - len(set(shown))
+    first = frames[during][0]
+    assert first[100, 170].tolist() == [0, 255, 0]
+    assert np.flatnonzero(first[180, :, 0])[[0, -1]] == pytest.approx([159, 476], abs=1)
+
+
+def test_escape_ends_a_clip_and_one_without_its_sound_or_its_checked_file_never_starts(
+    filmed, tmp_path
+):
+    clip = counting_clip(tmp_path)
+    _, frames, markers = filmed(Stimulus(0, "clip", "calm", 1, 0.48, media=clip), escape_at=5)
+    assert markers["stimulus_end"].marker["cut"] == "escape"
+    assert frames[4].any()
+    assert not frames[-1].any()
+    audible = counting_clip(tmp_path, sound="sine=d=0.48")
+    for media, reason in ((clip, "has changed"), (audible, "sound output")):
+        _, frames, markers = filmed(Stimulus(0, "clip", "calm", 1, 0.48, media=media))
+        assert reason in markers["stimulus_end"].marker["reason"]
+        assert not frames.any()

@@ -1,0 +1,1 @@
+"""Clips, sounds and pictures: what a file holds, its frames and samples, and its flashes."""
