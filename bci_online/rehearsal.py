@@ -10,8 +10,9 @@ from bci_online.results.truth import MODELLED, Truth
 from bci_online.session.config.study_file import StudyFile
 from bci_online.session.demo import simulate_session
 from bci_online.session.log.folder import Session, load_session
-from bci_online.session.protocol.keyboard import keys_of
-from bci_online.session.runner import Operator, UseRequest
+from bci_online.session.protocol.keyboard import spellable
+from bci_online.session.runner import Operator
+from bci_online.session.use_request import UseRequest
 from bci_online.simulation.participant import AnyParticipant
 from bci_online.simulation.person import VirtualPerson
 from bci_online.views.report import write_report
@@ -47,7 +48,7 @@ def rehearse(
         raise UserError(f"The seed is {seed}. Give 0 or more.")
     use = None if spell is None else UseRequest(speller=True, copy=spell)
     if spell is not None:
-        keys_of(spell, list(file.study.use.speller_keys), speller=True)  # refuses before the search
+        spellable(spell, file.study.use)  # refuses before the search
     try:
         simulate_session(
             file,

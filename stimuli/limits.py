@@ -19,7 +19,8 @@ class Limits:
 
     With ``mains_hz``, no target may lie in the notch that takes the hum out of the EEG, because
     its response would go with the hum. The lowest frequency is that of the light, which in a
-    pattern is half that of the response.
+    pattern is half that of the response. With ``max_use_s``, free use is bound by that, and not
+    by ``max_total_s``.
     """
 
     MAINS_CLEARANCE_HZ: ClassVar[float] = 1.0  # where the notch lets half the power through
@@ -36,6 +37,7 @@ class Limits:
     mains_hz: float | None = None
     max_background: float = 255.0
     max_stripe_pairs: float = 20.0
+    max_use_s: float | None = None
 
     def objection(self, scene: Scene, display: Display) -> str | None:
         """Why a scene may not be shown, or None if it may."""
@@ -81,14 +83,17 @@ class Guard:
         self.limits, self.display, self.exposure_s = limits, display, exposure_s
         self._screened = screened
         self._group: int | None = None
-        self._group_s = 0.0
+        self._group_s = self._free_s = 0.0
         self._ended_s = -math.inf
 
     def refusal(self, trial: Trial, now_s: float) -> dict[str, Any] | None:
         """The end marker of a trial that may not start now, or None if it may."""
         limits, unrested = self.limits, trial.group == self._group
-        if self.exposure_s + trial.flicker_s > limits.max_total_s + _SLACK_S:
-            reason = f"it would pass max_total_s = {limits.max_total_s:g}"
+        key, shown_s, most_s = "max_total_s", self.exposure_s, limits.max_total_s
+        if trial.free and limits.max_use_s is not None:
+            key, shown_s, most_s = "max_use_s", self._free_s, limits.max_use_s
+        if shown_s + trial.flicker_s > most_s + _SLACK_S:
+            reason = f"it would pass {key} = {most_s:g}"
             return end_marker(0, 0, self.exposure_s, "limit", reason)
         stretch_s = trial.flicker_s + self._group_s * unrested
         if not self._screened:
@@ -119,3 +124,4 @@ class Guard:
         self._group_s = flicker_s + self._group_s * (trial.group == self._group)
         self._group, self._ended_s = trial.group, end_s
         self.exposure_s += flicker_s
+        self._free_s += flicker_s * trial.free

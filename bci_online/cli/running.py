@@ -15,6 +15,7 @@ from bci_online.session.operator import Controls, Observer, Observers
 from bci_online.session.runner import Operator
 from bci_online.views.console import serve
 from bci_online.views.terminal import Progress, print_checks, print_result
+from bci_online.views.voice import Voice
 from bci_online.views.words import unlogged
 
 _ANSWERS = {"yes": True, "y": True, "no": False, "n": False}
@@ -56,6 +57,7 @@ def operator(*, console: bool, keys: bool) -> Iterator[Operator]:
             observers.append(page := stack.enter_context(serve(controls)))
             stderr.print(f"Operator console: {page.url}", style="bold")
         if keys:
+            observers.append(stack.enter_context(contextlib.closing(Voice(stderr.print))))
             from bci_online.views.keys import listen
 
             stack.enter_context(listen(controls, stderr.print))

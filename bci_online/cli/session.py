@@ -101,7 +101,7 @@ def run(
 
     from bci_online.cli.running import conclude, prompts
     from bci_online.session import live
-    from bci_online.session.runner import UseRequest
+    from bci_online.session.use_request import UseRequest
 
     here = prompts(photosensitive, console=console)
     goes_on = speller or selections or (day > 1 and not search)
@@ -133,7 +133,17 @@ def use(
     speller_on_lsl: Annotated[
         bool, typer.Option("--speller-on-lsl", help="Let other machines read what is spelt.")
     ] = False,
-    study: CodeOption = None,
+    words: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="More words for the speller to offer.")
+    ] = None,
+    study: Annotated[
+        Path | None,
+        typer.Option(
+            "--study",
+            metavar="STUDY",
+            help="Take [use] and [triggers] from this file, and the lab's own code from beside it.",
+        ),
+    ] = None,
     photosensitive: ScreeningOption = None,
     console: ConsoleFlag = True,
     as_json: JsonFlag = False,
@@ -141,9 +151,10 @@ def use(
     """Let the participant use their interface, self-paced, until Escape."""
     from bci_online.cli.running import conclude, prompts
     from bci_online.session import live
-    from bci_online.session.runner import UseRequest
+    from bci_online.session.use_request import UseRequest
 
-    request, here = UseRequest(speller, copy, selections), prompts(photosensitive, console=console)
+    request = UseRequest(speller, copy, selections, word_lists=tuple(words or ()))
+    here = prompts(photosensitive, console=console)
     conclude(
         session,
         lambda: live.use(

@@ -172,9 +172,10 @@ def _exposure(session: Session) -> Lines:
     scenes = {scene for seconds, scene in shown if scene and seconds}
     area = max((layout.area_share(s, layout.boxes(s, display), display) for s in scenes), default=0)
     screening = session.last(Screening)
+    in_use = f", and {limits.max_use_s / 60:.3g} min a day in free use" if limits.max_use_s else ""
     return {
         "Flicker in all": f"{sum(s for s, _ in shown) / 60:.1f} min "
-        f"(limit {limits.max_total_s / 60:.3g} min in one sitting)",
+        f"(limit {limits.max_total_s / 60:.3g} min in one sitting{in_use})",
         f"With a target at {low_hz}–{high_hz} Hz": f"{risky_s / 60:.1f} min",
         "Longest flicker": f"{max(s for s, _ in shown):.1f} s",
         "Largest share of the screen": f"{area:.1%} (limit {limits.max_area_share:.0%})",

@@ -7,7 +7,7 @@ from typing import Any
 from bci_online.results.outcome import Outcome
 from bci_online.session.events import Answer
 from bci_online.session.log.folder import Session
-from bci_online.session.protocol.free_use import summarise_uses
+from bci_online.session.log.uses import summarise_uses
 from calibration import Estimate
 
 _BLOCK_FIELDS = {

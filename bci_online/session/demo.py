@@ -14,12 +14,13 @@ from bci_online.session.live import Prompts, start
 from bci_online.session.log.folder import EventLog, Session
 from bci_online.session.opening import Opening
 from bci_online.session.protocol.feasibility import obstacle
-from bci_online.session.protocol.keyboard import BACKSPACE
 from bci_online.session.rigs.simulated import SimulatedEquipment
-from bci_online.session.runner import Operator, UseRequest
+from bci_online.session.runner import Operator
+from bci_online.session.use_request import UseRequest
 from bci_online.simulation.amplifier import amplify
 from bci_online.simulation.participant import AnyParticipant
 from bci_online.simulation.person import VirtualPerson
+from bci_online.speller.keys import page
 from bci_online.streams.network import confine_to_this_machine
 
 _WORD = "HELLO"
@@ -27,7 +28,7 @@ _WORD = "HELLO"
 
 def spelling(study: Study) -> UseRequest:
     """What the demo spells: a word or, on other keys, the first few of them."""
-    keys = [key for key in study.use.speller_keys if key != BACKSPACE]
+    keys = [key.label for key in page(study.use.speller_keys) if key.text]
     possible = set(_WORD) <= {key.upper() for key in keys}
     return UseRequest(speller=True, copy=_WORD if possible else "".join(keys[: len(_WORD)]))
 

@@ -301,7 +301,12 @@ class Calibration(Step):
 
 
 class Use(Step):
-    """Free use begins. ``changes`` says how the interface was altered to hold the labels."""
+    """Free use begins. ``changes`` says how the interface was altered to hold the labels.
+
+    A speller has ``more`` keys on its second page, and may have a ``copy_text``, where other
+    targets have ``copy_keys``. Without ``pause_s`` the pause adapts. ``allowance_s`` is the flicker
+    that is left for today, unless free use counts toward the sitting's limit.
+    """
 
     event: Literal["use"] = "use"
     speller: bool
@@ -311,14 +316,34 @@ class Use(Step):
     changes: list[str]
     copy_keys: list[int]
     max_selections: int | None
+    more: list[str] = []
+    copy_text: str | None = None
+    language: str = "none"
+    pause_s: float | None = None
+    timeout_s: float = 60.0
+    allowance_s: float | None = None
+
+    @property
+    def copying(self) -> bool:
+        """Whether the participant is cued."""
+        return bool(self.copy_text or self.copy_keys)
 
 
 class Selection(Answer):
-    """``text`` is all that has been selected or spelt so far."""
+    """``text`` is what stands of all that has been selected or spelt so far.
+
+    ``words`` were offered as completions, and ``prior`` is each key's probability before the EEG.
+    ``arrival`` is the evidence for the selected key at the flicker's start and at its end, from
+    which the ``pause_s`` before later flickers adapts.
+    """
 
     event: Literal["selection"] = "selection"
     label: str | None
     text: str
+    words: tuple[str, ...] = ()
+    prior: tuple[float, ...] = ()
+    arrival: tuple[float, float] | None = None
+    pause_s: float | None = None
 
 
 Event = Annotated[

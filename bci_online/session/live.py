@@ -3,7 +3,7 @@
 import contextlib
 import zlib
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bci_online import lab_code
@@ -23,8 +23,10 @@ from bci_online.session.log.folder import (
     load_session,
 )
 from bci_online.session.opening import Opening, study_for
+from bci_online.session.protocol.free_use import SHORTEST_FLICKER_S
 from bci_online.session.rigs.live import LiveEquipment, choose_network
-from bci_online.session.runner import Operator, UseRequest
+from bci_online.session.runner import Operator
+from bci_online.session.use_request import UseRequest, allowance_s
 from bci_online.streams.signal import SignalInfo
 from bci_online.tomlfile import parse_toml
 
@@ -153,10 +155,19 @@ def use(
         own.search.objective for own in (study, *study.searches.values())
     }:
         lab_code.load(reference, study.code_folder)  # refuses without a study file
-    for part in session.parts[:1]:
-        request.plan(
-            study.arm(course.chosen_arm), part.display, course.chosen
-        )  # refuses before any wait
+    if study_file:  # the keys may change, and a port's name does from one computer to the next
+        file = StudyFile.load(study_file, resuming=True)
+        lists = (*request.word_lists, *filter(None, [file.word_list]))
+        request = replace(request, table=file.study.use, word_lists=lists)
+        study = study.model_copy(update={"use": file.study.use, "triggers": file.study.triggers})
+    for part in session.parts[:1]:  # these refuse before any wait
+        request.plan(session.study.arm(course.chosen_arm), part.display, course.chosen)
+        request.background(session)
+    if (left_s := allowance_s(session)) is not None and left_s < SHORTEST_FLICKER_S:
+        raise UserError(
+            f"Today's flicker in free use has reached max_use_s = {study.limits.max_use_s:g}. "
+            "Go on tomorrow."
+        )
     if course.calibration and not course.calibration.go:
         prompts.notify(
             "This session's calibration was a no-go, so selections may be slow or wrong."
@@ -167,8 +178,6 @@ def use(
         "use": {"speller_on_lsl": True} if speller_on_lsl else {},
     }
     tables = {name: getattr(study, name).model_copy(update=own) for name, own in changes.items()}
-    if study_file:  # a port's name changes from one computer to the next
-        tables["triggers"] = StudyFile.load(study_file, resuming=True).study.triggers
     return _continue(session, study.model_copy(update=tables), prompts, request)
 
 

@@ -74,6 +74,8 @@ class Opening:
             known=self.known,
         )
         copies = {f"{files.IMAGES}/{n}": (study.code_folder or Path()) / n for n in study.images}
+        if file.word_list:
+            copies[files.WORDS] = file.word_list
         if file.state_model:
             copies[files.STATE_MODEL] = file.state_model
         if earlier and (earlier.folder / files.DECODER).is_file():

@@ -36,7 +36,7 @@ Cause = Literal["mismatch", "version", "processor", "damage"]
 _LISTED = 20
 _NOT_IN_FORMAT_1 = {"responses", "snr_by_channel", "fault"}
 _OF_DECODER = (
-    *("decoder", "decision", "probabilities", "window_s", "label", "text"),
+    *("decoder", "decision", "probabilities", "window_s", "label", "text", "arrival"),
     *("accuracy", "itr_bits_per_min"),
 )
 _DEFAULTS = (("search", "objective", DEFAULT_OBJECTIVE), ("decoder", "name", DEFAULT_DECODER))

@@ -9,12 +9,12 @@ from bci_online.errors import UserError
 from bci_online.session.config.study import Study
 from bci_online.session.events import Block, Entry, Part, Rest, Selection, Step, Trial, Use
 from bci_online.session.log.folder import DECODER, EARLIER_DECODER, Session
-from bci_online.session.protocol import keyboard
 from bci_online.session.protocol.analysis import Analysis
-from bci_online.session.protocol.free_use import order_of
 from bci_online.session.protocol.steps import Steps
+from bci_online.session.protocol.turn import Turn
 from bci_online.session.rigs.base import Break
 from bci_online.session.rigs.recorded import MissingEEG, RecordedRig
+from bci_online.speller.prediction import Forecast
 from bci_online.streams.signal import SignalInfo
 from stimuli import Display
 
@@ -42,8 +42,7 @@ class Retrace:
         self.missing: list[str] = []
         self._rig: RecordedRig | None = None
         self._trials: list[Trial] = []
-        self._use: Use | None = None
-        self._keys: list[int] = []
+        self._turn: Turn | None = None
 
     def __iter__(self) -> Iterator[tuple[Entry, Step | None]]:
         """Each entry and, for a rest, trial, block or selection with EEG, how it comes out now."""
@@ -63,7 +62,7 @@ class Retrace:
         if isinstance(event, Part):
             self._begin(event)
         elif isinstance(event, Use):
-            self._use, self._keys = event, []
+            self._turn = Turn(self._study, event)
         if not (rig := self._rig):
             return None
         if isinstance(event, Block):
@@ -80,16 +79,17 @@ class Retrace:
                 self.steps.trial(*where, event.planned, event.cue or 0, scene=event.scene)
             )
             return self._trials[-1]
-        if isinstance(event, Selection) and (use := self._use):
-            rig.step, keys = event, self._keys
-            if event.decision is not None:
-                self._keys = keyboard.after(use, keys, event.decision)
+        if isinstance(event, Selection) and self._turn:
+            rig.step, turn = event, replace(self._turn, forecast=Forecast(event.words, event.prior))
+            if len(event.probabilities) not in (0, len(turn.keys)):
+                return None  # the line that paused or woke the speller is lost
+            self._turn = turn.after(event.decision)
             # Flicker that timed out lasted as long as was planned.
             timed_out = event.decision is None and event.window_s
-            flicker_s = timed_out or self._study.use.timeout_s
-            order = order_of(self._study, use, keys, event.cue, flicker_s, event.block)
-            order = replace(order, scene=event.scene or order.scene)
-            return self.steps.selection(use, order, lambda key: keyboard.text_after(use, keys, key))
+            order = turn.order(event.cue, 1.0, timed_out or turn.use.timeout_s, event.block)
+            selection = self.steps.selection(turn, replace(order, scene=event.scene or order.scene))
+            arrival = selection.arrival if event.pause_s else None  # which format 1 lacks
+            return selection.model_copy(update={"pause_s": event.pause_s, "arrival": arrival})
         return None
 
     def _end_part(self) -> None:
@@ -99,7 +99,7 @@ class Retrace:
 
     def _begin(self, part: Part) -> None:
         self._end_part()
-        self._use = None
+        self._turn = None
         if part.saved_decoder:
             first = self._session.parts[0]
             try:

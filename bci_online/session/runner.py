@@ -15,12 +15,11 @@ from threadpoolctl import threadpool_limits
 from bci_online import lab_code
 from bci_online.errors import UserError
 from bci_online.session.config.study import Study
-from bci_online.session.events import Calibration, Check, Closed, Entry, Part, Point, Use, facts
+from bci_online.session.events import Calibration, Check, Closed, Entry, Part, Use, facts
 from bci_online.session.log.course import Course
 from bci_online.session.log.folder import DECODER, EventLog, Session, load_session
 from bci_online.session.log.recorder import Recorder
 from bci_online.session.operator import Controls, Observer
-from bci_online.session.protocol import keyboard
 from bci_online.session.protocol.experiment import Experiment
 from bci_online.session.protocol.free_use import use_freely
 from bci_online.session.protocol.loop import conduct
@@ -29,6 +28,7 @@ from bci_online.session.protocol.steps import Steps
 from bci_online.session.retrace import Retrace, fresh_steps
 from bci_online.session.rigs.base import Stopped
 from bci_online.session.rigs.present import Devices, PresentRig, Publish, Wiring
+from bci_online.session.use_request import UseRequest, allowance_s
 from bci_online.streams.signal import SignalInfo
 from stimuli import Display
 
@@ -52,19 +52,6 @@ class Equipment(Protocol):
 
 
 @dataclass(frozen=True)
-class UseRequest:
-    """Free use as asked for. With ``copy`` the participant is cued through that text."""
-
-    speller: bool = False
-    copy: str | None = None
-    max_selections: int | None = None
-
-    def plan(self, study: Study, display: Display, chosen: Point) -> Use:
-        """What will be shown."""
-        return keyboard.plan_use(study, display, chosen, **vars(self))
-
-
-@dataclass(frozen=True)
 class Operator:
     """Whoever steers and watches."""
 
@@ -78,7 +65,7 @@ def exposure_s(session: Session) -> float:
     longest_s, last = max(s.protocol.flicker_s for s in (study, *study.searches.values())), None
     for event in session.events:
         if isinstance(event, Use):
-            longest_s = study.use.timeout_s
+            longest_s = event.timeout_s
         if source := facts(event) or (event if isinstance(event, Part | Closed) else None):
             shown_s, last = source.exposure_s, event
             hidden_s = 0.0 if isinstance(event, Closed) else longest_s
@@ -129,9 +116,9 @@ def run(
                 conduct(experiment)
                 _save_decoder(steps, folder)
             if use and course.chosen:
-                use_freely(
-                    experiment, use.plan(study.arm(course.chosen_arm), steps.display, course.chosen)
-                )
+                planned = use.plan(study.arm(course.chosen_arm), steps.display, course.chosen)
+                allowed = planned.model_copy(update={"allowance_s": allowance_s(session)})
+                use_freely(experiment, allowed, use.background(session))
             rig.finish(study.text.finished)
         except Stopped as stopped:
             return (reason := str(stopped))

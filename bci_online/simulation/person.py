@@ -11,6 +11,7 @@ from bci_online.arrays import FloatArray
 from bci_online.features.whitening import ComplexArray
 from bci_online.recordings.targets import TargetsFile
 from bci_online.simulation.head import HARMONICS, Head, SimulatedHead, cap
+from bci_online.simulation.intent import Intent
 from bci_online.simulation.participant import NAME, signal_of
 from bci_online.simulation.surfaces import Participant, Population, participant
 
@@ -106,7 +107,7 @@ class VirtualPerson:
         self._display_delay_s = display_delay_s or 0.0
         self._delay_s = self._display_delay_s + self._random.uniform(0.11, 0.15)
         self._leak_pattern = self._random.normal(1, 1, len(self.head.labels))
-        self._intent = intent.casefold().replace(" ", "_")
+        self._intent = Intent(intent)
         self._keys: list[str] = []
         self._episodes: list[_Episode] = []
         self._patch = [(-np.inf, 0.0)]
@@ -134,7 +135,7 @@ class VirtualPerson:
         for episode in self._episodes:
             episode.stop_s = min(episode.stop_s, time_s + self._delay_s)
         if event == "flicker":
-            self._keys, self._flickered = [label.casefold() for label in marker["labels"]], True
+            self._keys, self._flickered = marker["labels"], True
             if self.traits.leak:
                 self._episodes.append(self._leak(marker, time_s + self._display_delay_s))
             if (target := self._gaze(marker)) is not None:
@@ -143,7 +144,7 @@ class VirtualPerson:
             self._flicker_s += marker.get("flicker_s", 0.0)
             self._last = time_s, self._last[1]
         elif event == "still" and marker["chosen"] is not None and self._keys:
-            self._intent = self._intent[self._next_key()[1] or 1 :]
+            self._intent.advance(self._keys)
 
     def eeg(self, times_s: FloatArray) -> FloatArray:
         """The next samples in µV, which are taken at these times on the markers' clock."""
@@ -158,18 +159,7 @@ class VirtualPerson:
         return eeg.astype(np.float32).astype(np.float64)  # as amplifiers send it
 
     def _gaze(self, marker: Mapping[str, Any]) -> int | None:
-        return self._next_key()[0] if marker["cue"] is None else int(marker["cue"])
-
-    def _next_key(self) -> tuple[int | None, int]:
-        """The key with the longest label that the intent goes on with, and how much it uses up.
-
-        Spaces only part the labels where no key is a space.
-        """
-        keys = [key.replace(" ", "_") for key in self._keys]
-        wanted = self._intent if "_" in keys else self._intent.lstrip("_")
-        if not (label := max(filter(wanted.startswith, keys), key=len, default="")):
-            return None, 0
-        return keys.index(label), len(self._intent) - len(wanted) + len(label)
+        return self._intent.target(self._keys) if marker["cue"] is None else int(marker["cue"])
 
     def _respond(self, marker: Mapping[str, Any], target: int, start_s: float) -> _Episode:
         traits, head, interface = self.traits, self.head, marker["interface"]

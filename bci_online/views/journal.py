@@ -17,7 +17,7 @@ from bci_online.views.words import (
 from calibration import Estimate
 
 BLOCKS_A_LINE = 10  # of one trial each
-_WARNINGS = {"silence", "fault", "missing", "escape", "stop"}
+_WARNINGS = {"silence", "fault", "missing", "escape", "stop", "limit"}
 
 
 class Line(NamedTuple):
@@ -35,6 +35,7 @@ class Journal:
     def __init__(self, study: Study) -> None:
         self.course = Course()
         self._study = study
+        self.use_left_s: float | None = None  # of today's allowance, in free use that has one
         self.estimates: dict[int, Estimate] = {}
         self._untold: list[int] = []  # blocks of one trial, which share a line
         self._electrodes: dict[str, str] = {}
@@ -51,6 +52,10 @@ class Journal:
         if isinstance(event, events.Proposal) and event.arm and event.arm != course.arm:
             lines.insert(0, Line("arm", event.arm))
         course.apply(event)
+        if isinstance(event, events.Use | events.Part):
+            self.use_left_s = getattr(event, "allowance_s", None)
+        elif isinstance(event, events.Selection) and self.use_left_s is not None:
+            self.use_left_s = max(0.0, self.use_left_s - event.shown.flicker_s)
         if isinstance(event, events.Block):
             lines += self._after_block(event)
         elif isinstance(event, events.Proposal):

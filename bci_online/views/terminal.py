@@ -12,8 +12,8 @@ from bci_online.results.outcome import Outcome
 from bci_online.session.config.study import Study
 from bci_online.session.events import Check, Entry, Part, Rest, Selection
 from bci_online.session.log.folder import Session
+from bci_online.session.log.uses import UseSummary, summarise_uses
 from bci_online.session.operator import Observer
-from bci_online.session.protocol.free_use import UseSummary, summarise_uses
 from bci_online.views.journal import BLOCKS_A_LINE, Journal, Line, decoder_line
 from bci_online.views.words import (
     VIRTUAL,
@@ -61,6 +61,8 @@ class Progress(Observer):
         if rest_s is not None and f" {rest_s:.0f} s " not in text:
             text += f" ({rest_s:.0f} s)"
         text += "" if left_s is None else f"; at most {clock_text(left_s)} left"
+        if rest_s is not None and (allowed_s := self._journal.use_left_s) is not None:
+            text += f"; {clock_text(allowed_s)} of flicker left today"
         if (coming := course.unanswered) and not (course.confirmation or course.unfinished):
             which = "To confirm" if coming.stop else f"Next, block {course.next_block + 1}"
             text += f". {which}: {interface_text(coming.interface)}"

@@ -1,9 +1,13 @@
 """The participants of the search benchmarks."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from bci_online.simulation.borrowed import BorrowedHead, Donor
 from bci_online.simulation.person import Traits, VirtualPerson
@@ -48,3 +52,25 @@ def person(seed: int, kind: str) -> VirtualPerson:
     head = None if kind == "simulated" else BorrowedHead(donor(recording_of(seed)), seed)
     population = "atypical" if kind == "misleading" else "typical"
     return VirtualPerson(seed, traits=traits, population=population, head=head)
+
+
+class Unhurried:
+    """Someone who needs ``need_s`` after a flicker to find the next cued key.
+
+    Until then their eyes stay on the key that they last selected.
+    """
+
+    def __init__(self, person: VirtualPerson, need_s: float) -> None:
+        self.labels, self.rate_hz, self.eeg = person.labels, person.rate_hz, person.eeg
+        self._person, self._need_s = person, need_s
+        self._found_s, self._last = 0.0, None
+
+    def see(self, time_s: float, marker: Mapping[str, Any]) -> None:
+        late_s = self._found_s - time_s
+        if marker["event"] == "flicker" and marker["free"] and late_s > 0:
+            self._person.see(time_s, {**marker, "cue": self._last})
+            turned = np.add(marker["phases_deg"], 360 * late_s * np.array(marker["frequencies_hz"]))
+            time_s, marker = self._found_s, {**marker, "phases_deg": turned.tolist()}
+        elif marker["event"] == "still" and marker["chosen"] is not None:
+            self._found_s, self._last = time_s + self._need_s, marker["chosen"]
+        self._person.see(time_s, marker)

@@ -17,7 +17,8 @@ from bci_online.results.truth import Truth
 from bci_online.session.config.study_file import StudyFile
 from bci_online.session.demo import simulate_session
 from bci_online.session.log.folder import Session, load_session
-from bci_online.session.runner import Operator, UseRequest
+from bci_online.session.runner import Operator
+from bci_online.session.use_request import UseRequest
 from bci_online.simulation.person import VirtualPerson
 from benchmarks.lab import write_study
 from benchmarks.search import chair, peers

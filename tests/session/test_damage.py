@@ -9,7 +9,7 @@ from bci_online.results.summary import summarise
 from bci_online.session.events import Block, Note, Selection
 from bci_online.session.log.folder import DECODER, LOG, STUDY, find_sessions, load_session
 from bci_online.session.replay import replay
-from bci_online.session.runner import UseRequest
+from bci_online.session.use_request import UseRequest
 from benchmarks.lab import live_run
 from tests.session.cast import STRONG, Person, Script, resume, simulated
 

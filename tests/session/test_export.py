@@ -35,6 +35,7 @@ from bci_online.session.log.recorder import Recorder
 from bci_online.session.operator import Controls, Observer
 from bci_online.session.rigs.recorded import part_chunks
 from bci_online.session.rigs.simulated import SimulatedEquipment
+from bci_online.session.use_request import UseRequest
 from bci_online.simulation.person import Traits, VirtualPerson
 from bci_online.streams.signal import Chunk, SignalInfo
 from benchmarks.lab import write_study
@@ -75,7 +76,7 @@ def session(tmp_path_factory):
     lines = (folder / "events.jsonl").read_bytes().splitlines(keepends=True)
     (folder / "events.jsonl").write_bytes(b"".join(lines[:-4]))
     with EventLog(folder) as log:
-        equipment, use = SimulatedEquipment(file.study, person()), runner.UseRequest(copy="=A1 -1")
+        equipment, use = SimulatedEquipment(file.study, person()), UseRequest(copy="=A1 -1")
         runner.run(folder, log, equipment, runner.Operator(), use)
     return load_session(folder)
 

@@ -18,7 +18,7 @@ from bci_online.results.summary import summarise
 from bci_online.session.events import Block, Note, Selection, Step, Trial, Use
 from bci_online.session.log.folder import DECODER, LOG, STUDY, load_session
 from bci_online.session.replay import recompute
-from bci_online.session.runner import UseRequest
+from bci_online.session.use_request import UseRequest
 from benchmarks.lab import live_run
 from tests.session.cast import Person, resume
 

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 
 from bci_online.errors import UserError
 from bci_online.recordings.xdf_writer import XdfWriter
-from bci_online.session import runner
 from bci_online.session.events import Block, Part, Proposal, Selection, Step, Trial, Use
 from bci_online.session.log.folder import LOG, load_session
 from bci_online.session.replay import recompute
 from bci_online.session.rigs import recorded
+from bci_online.session.use_request import UseRequest
 from bci_online.simulation.person import VirtualPerson
 from bci_online.streams.signal import Chunk
 from benchmarks.lab import running
@@ -26,7 +26,7 @@ from tests.session.cast import STRONG, Person, resume, single_trials
 
 
 def test_any_chunking_of_the_samples_gives_the_same_decisions(simulate, monkeypatch):
-    use = runner.UseRequest(copy="2 1")
+    use = UseRequest(copy="2 1")
     session = simulate(person=Person(), decoder={"dynamic_stopping": True}, use=use)
     whole = list(recorded.part_chunks(session.folder, session.last(Part)))
     samples, times_s = np.vstack([c.samples for c in whole]), np.hstack([c.times_s for c in whole])
@@ -123,7 +123,7 @@ def test_replay_notices_a_changed_score_or_proposal(simulate, cli):
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="picks one of OpenBLAS's x86 kernels")
 def test_another_processors_rounding_is_no_mismatch(simulate):
-    session = simulate(use=runner.UseRequest(copy="1"), **single_trials(0.4))
+    session = simulate(use=UseRequest(copy="1"), **single_trials(0.4))
     older = os.environ | {"OPENBLAS_CORETYPE": "Sandybridge"}
     with running("replay", session.folder, "--json", env=older) as process:
         out, errors = process.communicate(timeout=120)
@@ -132,10 +132,10 @@ def test_another_processors_rounding_is_no_mismatch(simulate):
 
 
 def test_use_starts_from_the_saved_decoder_and_reads_no_earlier_eeg(simulate, monkeypatch):
-    session = simulate(person=Person(), use=runner.UseRequest(copy="1 2"), factors=STRONG)
+    session = simulate(person=Person(), use=UseRequest(copy="1 2"), factors=STRONG)
     with monkeypatch.context() as patch:
         patch.setattr(recorded, "part_chunks", lambda *_: pytest.fail("earlier EEG was read"))
-        used = resume(session.folder, use=runner.UseRequest(copy="3"))
+        used = resume(session.folder, use=UseRequest(copy="3"))
     assert used.last(Selection).text == "3"
     assert recompute(used).differences == []
 

@@ -8,7 +8,7 @@ import pytest
 from bci_online.results.outcome import Outcome
 from bci_online.results.summary import summarise
 from bci_online.session.events import Calibration, Confirmation, Proposal, Selection, Trial
-from bci_online.session.runner import UseRequest
+from bci_online.session.use_request import UseRequest
 from bci_online.simulation.person import Traits
 from tests.session.cast import STRONG, Person, single_trials
 

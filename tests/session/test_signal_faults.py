@@ -9,7 +9,7 @@ from bci_online.errors import UserError
 from bci_online.session.events import Block, Closed, Note, Selection, Trial
 from bci_online.session.log.folder import load_session
 from bci_online.session.replay import recompute
-from bci_online.session.runner import UseRequest
+from bci_online.session.use_request import UseRequest
 from tests.session.cast import FAULTS, STRONG, Person, resume, simulated, single_trials
 
 WAIT = {"wait_s": 45}

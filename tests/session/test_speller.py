@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 
 import bci_online
 from bci_online.errors import UserError
-from bci_online.session import runner
 from bci_online.session.config.study_file import StudyFile, demo_study
 from bci_online.session.events import Rest, Selection
 from bci_online.session.log.folder import load_session
+from bci_online.session.log.uses import summarise_uses
 from bci_online.session.protocol import keyboard
-from bci_online.session.protocol.free_use import summarise_uses
 from bci_online.session.replay import recompute
+from bci_online.session.use_request import UseRequest
 from bci_online.simulation.devices import DISPLAY
 from bci_online.simulation.person import VirtualPerson
 from benchmarks.lab import logged, running, wait_for, write_study
@@ -85,7 +85,7 @@ def test_free_use_shows_the_participant_no_cue(simulate, speller, intent, text):
     person, count = Person(intent=intent), len(text if speller else text.split())
     session = simulate(
         person=person,
-        use=runner.UseRequest(speller, max_selections=count),
+        use=UseRequest(speller, max_selections=count),
         use_table={"speller_keys": [*"GON_⌫"]},
         targets={"labels": ["left", "right", "stop", "go"]},
         factors=STRONG,
@@ -95,20 +95,10 @@ def test_free_use_shows_the_participant_no_cue(simulate, speller, intent, text):
     assert {m["cue"] for time_s, m in person.markers if time_s >= first_s and "cue" in m} == {None}
 
 
-def test_the_speller_cues_backspace_after_a_slip():
-    use = plan(copy="a b")
-    a, x, backspace = (use.labels.index(label) for label in "AX⌫")
-    assert keyboard.next_cue(use, [a, x]) == backspace
-    keys = keyboard.after(use, [a, x], backspace)
-    assert keyboard.text_of(use, [*keys, keyboard.next_cue(use, keys)]) == "A "
-    with pytest.raises(UserError, match="has é, but the keys are"):
-        plan(copy="café")
-
-
 def test_free_use_has_the_studys_labels_its_rests_and_a_rate_with_every_pause_counted(simulate):
     session = simulate(
         person=Person(intent="nsew"),
-        use=runner.UseRequest(max_selections=4),
+        use=UseRequest(max_selections=4),
         targets={"labels": ["N", "E", "S", "W"]},
         limits={"max_stretch_s": 4},
         **CALIBRATED,

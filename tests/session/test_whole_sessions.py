@@ -26,6 +26,7 @@ from bci_online.session.opening import Opening
 from bci_online.session.operator import ACTIONS, Controls, Observer, Observers
 from bci_online.session.replay import recompute
 from bci_online.session.rigs.simulated import SimulatedEquipment
+from bci_online.session.use_request import UseRequest
 from bci_online.views.console import Console
 from bci_online.views.console.board import Board
 from bci_online.views.report import write_report
@@ -71,7 +72,7 @@ class Run(Observer):
         progress = Progress(Terminal(file=io.StringIO()), chatty=True)
         operator = runner.Operator(self.controls, Observers(self, self.console, progress))
         with MortalLog(folder) as self.log, contextlib.suppress(Killed):
-            use = runner.UseRequest(copy="1 3 2 4")
+            use = UseRequest(copy="1 3 2 4")
             return runner.run(folder, self.log, equipment, operator, use) is None
         with (folder / LOG).open("ab") as file:
             file.write(b'{"at":"20')

@@ -24,6 +24,7 @@ from bci_online.session.events import Block, Note, Proposal, Trial
 from bci_online.session.log.folder import load_session
 from bci_online.session.operator import Controls, Observer, Observers, Offer
 from bci_online.session.replay import recompute
+from bci_online.session.use_request import UseRequest
 from bci_online.simulation.person import Traits, VirtualPerson
 from bci_online.streams.signal import Chunk
 from bci_online.views.console import Console, link, serve
@@ -273,7 +274,7 @@ class TestPausedConsole:
 
 def test_console_refuses_controls_out_of_turn_and_shows_free_use(page, tmp_path):
     labels = [MARKUP, "b", "c", "d"]
-    use = runner.UseRequest(copy="b c d " * 20)
+    use = UseRequest(copy="b c d " * 20)
     with session_in(tmp_path, search={"blocks": 1}, targets={"labels": labels}, use=use) as run:
         page.goto(run.url)
         expect(page.locator("#current text")).to_have_text(labels)

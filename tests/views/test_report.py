@@ -33,6 +33,7 @@ from bci_online.session.events import (
 )
 from bci_online.session.log.folder import EventLog, load_session
 from bci_online.session.rigs.simulated import SimulatedEquipment
+from bci_online.session.use_request import UseRequest
 from bci_online.simulation.person import Traits, VirtualPerson
 from bci_online.views.report import figures, person, write_report
 from bci_online.views.report.methods import methods
@@ -59,7 +60,7 @@ def strong(seed):
 def sessions(tmp_path_factory):
     file = StudyFile.load(write_study(tmp_path_factory.mktemp("study"), **STUDY))
     for seed in (2, 1):
-        operator, use = runner.Operator(), runner.UseRequest(copy=f"'{MARKUP}' c")
+        operator, use = runner.Operator(), UseRequest(copy=f"'{MARKUP}' c")
         operator.controls.submit("note", MARKUP)
         simulate_session(
             file, file.data_folder / str(seed), seed, operator, person=strong(seed), use=use

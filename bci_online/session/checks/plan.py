@@ -32,12 +32,14 @@ def check(study: Study, data_folder: Path, info: SignalInfo | None) -> Iterator[
         f"{span} min, with {', '.join(searches)}; "
         f"at most {longest_s / 60:.0f} min with every repeat",
     )
+    use_s = limits.max_use_s
+    in_use = "what is left of that" if use_s is None else f"a further {use_s / 60:.0f} min a day"
     yield Check.of(
         "Exposure",
         f"up to {pace.most_flicker_s / 60:.1f} min of flicker in spells of "
-        f"{protocol.flicker_s:g} s; at worst, with repeats and free use, "
-        f"{limits.max_total_s / 60:.1f} min in a sitting and {limits.max_stretch_s:g} s at a "
-        f"stretch in free use; {_frequencies(study)}; at most {limits.max_area_share:.0%} of the "
+        f"{protocol.flicker_s:g} s; at worst, with repeats, {limits.max_total_s / 60:.1f} min in a "
+        f"sitting; in free use {in_use}, and {limits.max_stretch_s:g} s at a stretch; "
+        f"{_frequencies(study)}; at most {limits.max_area_share:.0%} of the "
         f"screen, a depth of {limits.max_depth:g} and a red share of {limits.max_red_share:g}",
     )
     if info:

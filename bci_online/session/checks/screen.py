@@ -35,7 +35,7 @@ def check(study: Study, measured: Measured) -> Iterator[Check]:
     remedy = "Change the ranges under [factors], or sit nearer." if share < 0.1 else None
     yield Check.of("Interfaces", found, fail=feasibility.obstacle(study, display), warn=remedy)
 
-    labels = [*(study.targets.labels or ()), *study.use.speller_keys]
+    labels = [*(study.targets.labels or ()), *study.use.captions]
     yield _text([*dict(study.text).values(), *labels])
 
 

@@ -84,4 +84,6 @@ def defaults(study: "Study") -> dict[str, dict[str, Any]]:
     if search.layout == "speller":  # a key takes longer to find, and to tell from its neighbours
         implied["protocol"]["cue_s"] = 1.0
         implied["decoder"] = {"window_s": min(2.0, protocol.flicker_s)}
+    if "max_total_s" not in study.limits.model_fields_set:  # a lab's own limit covers everything
+        implied["limits"] = {"max_use_s": sections.USE_S}
     return implied

@@ -19,13 +19,12 @@ from bci_online.session.config.keys import (
 from calibration import METHODS
 from stimuli import PALETTE, Arrangement, Hue, Interface, Limits, Scene
 from stimuli.interface import MAX_TARGETS, Layout
-from stimuli.limits import MIN_STILL_S
 
 MAX_BLOCKS, MAX_MINUTES = 200, 30
-SPELLER_KEYS = (*"ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.,", "⌫")
 Angle = Annotated[float, Field(ge=-80, le=80)]
 _PER_TARGET = ("frequencies_hz", "phases_deg", "positions_deg", "images")
 NO_SEARCH = "none"
+USE_S = 3600.0
 Words = Annotated[str, Field(max_length=2000)]
 
 
@@ -226,19 +225,6 @@ class StateTable(Table):
         return self
 
 
-class UseTable(Table):
-    pause_s: float = Field(1.0, ge=MIN_STILL_S, le=4)
-    """Between selections, for feedback and moving the eyes."""
-    timeout_s: float = Field(15.0, ge=2, le=60)
-    """Without a decision in this time, the flicker pauses and starts afresh."""
-    speller_keys: Labels = Field(
-        SPELLER_KEYS, min_length=2, max_length=MAX_TARGETS, examples=[["A", "B", "C", "_", "⌫"]]
-    )
-    """Up to 40, with _ for space and ⌫ for backspace. By default letters, digits, . and , too."""
-    speller_on_lsl: bool = False
-    """Also send spelt text over LSL, where other machines can read it."""
-
-
 class LimitsTable(Table):
     """These bound exposure. They do not make flicker safe for a photosensitive person."""
 
@@ -261,7 +247,9 @@ class LimitsTable(Table):
     max_stretch_s: float = Field(Limits.max_stretch_s, ge=2)
     """The flicker between two rests in free use."""
     max_total_s: Positive = Limits.max_total_s
-    """The flicker in one sitting."""
+    """The flicker in one sitting. If it is given and max_use_s is not, free use counts too."""
+    max_use_s: Positive | None = None
+    """The flicker in free use on one day."""
     min_rest_s: float = Field(Limits.min_rest_s, ge=0)
     """The shortest rest that the presenter accepts."""
 
@@ -309,4 +297,5 @@ class TextTable(Table):
     ready: Words = "Press the space bar when you are ready."
     comfort: Words = "How comfortable was that? Press a key from 1 (worst) to 7 (best)."
     paused: Words = "Paused. Please wait."
+    asleep: Words = "Paused. To go on, look at 1 and then at 2."
     finished: Words = "Finished. Thank you."

@@ -17,6 +17,7 @@ from bci_online.session.config.amplifier import AmplifierTable
 from bci_online.session.config.factors import BUILT_IN, FactorsTable, FactorTable
 from bci_online.session.config.keys import Table
 from bci_online.session.config.pace import Pace
+from bci_online.session.config.use import UseTable
 from stimuli import Arrangement, Interface, Limits, Scene
 from stimuli.interface import NO_IMAGE
 from stimuli.limits import MIN_STILL_S
@@ -37,7 +38,7 @@ class Study(Table):
     protocol: sections.ProtocolTable = sections.ProtocolTable()
     decoder: sections.DecoderTable = sections.DecoderTable()
     state: sections.StateTable = sections.StateTable()
-    use: sections.UseTable = sections.UseTable()
+    use: UseTable = UseTable()
     limits: sections.LimitsTable = sections.LimitsTable()
     triggers: sections.TriggersTable = sections.TriggersTable()
     text: sections.TextTable = sections.TextTable()
@@ -224,5 +225,5 @@ class Study(Table):
     @property
     def _searched(self) -> tuple[Arrangement, tuple[str, ...]]:
         if self.search.layout == "speller":
-            return self.keyboard, self.use.speller_keys
+            return self.keyboard, self.use.captions[: len(self.use.speller_keys)]
         return self.targets.arrangement, ()

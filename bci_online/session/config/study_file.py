@@ -39,6 +39,7 @@ class StudyFile:
     text: bytes
     data_folder: Path
     state_model: Path | None
+    word_list: Path | None = None
 
     @classmethod
     def load(cls, path: Path, *, resuming: bool = False) -> "StudyFile":
@@ -71,7 +72,14 @@ class StudyFile:
                 raise UserError(f"{path}: targets.images or factors.image: {error}") from None
         model = study.state.model and path.parent / Path(study.state.model).expanduser()
         data_folder = path.parent / Path(study.data_folder).expanduser()
-        return cls(study.with_code(path.parent), path.read_bytes(), data_folder, model or None)
+        words = path.parent / Path(own).expanduser() if (own := study.use.word_list) else None
+        if words:
+            from bci_online.speller.word_list import read_words
+
+            read_words(words)
+        return cls(
+            study.with_code(path.parent), path.read_bytes(), data_folder, model or None, words
+        )
 
 
 def code_folder_of(study_file: Path | None) -> Path | None:

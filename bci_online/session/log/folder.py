@@ -18,7 +18,7 @@ from bci_online.session.log.writing import LOG, EventLog
 from stimuli import Scene
 
 STUDY, DECODER, STATE_MODEL = "study.toml", "decoder.npz", "state-model.npz"
-EARLIER_DECODER, IMAGES = "earlier-decoder.npz", "images"
+EARLIER_DECODER, IMAGES, WORDS = "earlier-decoder.npz", "images", "words.txt"
 E = TypeVar("E", bound=Entry)
 _LISTED_LINES = 10
 

@@ -133,6 +133,7 @@ class Migration:
 
     def _on_use(self, line: Json) -> None:
         self._interface = line["interface"]
+        line |= self._study.use.model_dump(include={"pause_s", "timeout_s"})
 
     def _on_selection(self, line: Json) -> None:
         line["interface"], self._block = self._interface, line["block"]

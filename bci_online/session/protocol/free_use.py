@@ -1,113 +1,119 @@
 """Free use: the participant selects at their own pace."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 
-from bci_online.features.rates import itr_bits_per_min
-from bci_online.session.config.study import Study
-from bci_online.session.events import Entry, Part, Selection, Use
-from bci_online.session.protocol import keyboard
+from bci_online.session.config.use import LONGEST_PAUSE_S
+from bci_online.session.events import Entry, Selection, Use
+from bci_online.session.log.uses import said_in, spells_of_use
 from bci_online.session.protocol.experiment import Experiment
-from bci_online.session.protocol.trial_decoder import HEADER_LENGTH
-from stimuli import Trial
+from bci_online.session.protocol.pause import FIRST_PAUSE_S, Pause
+from bci_online.session.protocol.turn import Turn
+from bci_online.speller.copying import best_key
+from bci_online.speller.draft import Draft
+from bci_online.speller.prediction import Forecast, Predictor
+from bci_online.speller.transcript import Transcript
 
-_SHORTEST_FLICKER_S = 4.0  # less than this before a rest is due is not worth starting
+SHORTEST_FLICKER_S = 4.0  # less than this before a rest is due is not worth starting
+_ASLEEP_FLICKER_S = 8.0
+_DELETING = ("backspace", "delete word")
 
 
-def use_freely(experiment: Experiment, use: Use) -> None:
+@dataclass(frozen=True)
+class Background:
+    """What free use starts from: the ``earlier`` log, the user's ``words``, a file for the text."""
+
+    earlier: Sequence[Entry] = ()
+    words: Mapping[str, float] = field(default_factory=dict)
+    text_file: Path | None = None
+
+
+def use_freely(experiment: Experiment, use: Use, background: Background) -> None:
     """Selections until the text is copied, enough are made, or the flicker limit is reached."""
-    course, use = experiment.course, experiment.commit(use)
-    study = experiment.study.arm(course.chosen_arm)
-    goal = keyboard.text_of(use, use.copy_keys)
-    tries_left = 3 * len(use.copy_keys) + 10 if use.copy_keys else math.inf
-    keys: list[int] = []
+    course, study = experiment.course, experiment.study.arm(experiment.course.chosen_arm)
+    typist, turn = _Typist(use, background), Turn(study, use)
+    turn = replace(turn, forecast=typist.foresee(None, turn.draft), foresee=typist.foresee)
+    pause, goal = _pause_of(use, background), use.copy_text or " ".join(_copied_labels(use))
+    experiment.commit(use)
+    tries_left = 3 * len(use.copy_text or use.copy_keys) + 10 if goal else math.inf
     made, stretch_s, block = 0, None, course.next_block
+    allowed_s = math.inf if use.allowance_s is None else use.allowance_s
     while made != use.max_selections and tries_left:
-        cue = keyboard.next_cue(use, keys)
-        if use.copy_keys and cue is None:
+        cue = _cue(turn)
+        if goal and cue is None:
+            break
+        if allowed_s < SHORTEST_FLICKER_S:
+            experiment.tell("limit", "Today's allowance of flicker for free use is spent.")
             break
         left_s = study.limits.max_stretch_s - (stretch_s or 0.0)
-        if stretch_s is None or (stretch_s and left_s < _SHORTEST_FLICKER_S):
+        if stretch_s is None or (stretch_s and left_s < SHORTEST_FLICKER_S):
             experiment.rest()
             block, stretch_s = block + 1, 0.0
             continue
         experiment.check_signal()
-        experiment.observer.status(f'Copying "{goal}"' if goal else "Free use")
+        dozing, doing = turn.draft.page == "asleep", f'Copying "{goal}"' if goal else "Free use"
+        experiment.observer.status("Paused by the participant" if turn.draft.asleep else doing)
         experiment.observer.outlook(None, None)
         experiment.offer(block=block)
-        flicker_s = min(study.use.timeout_s, left_s)
-        order = replace(
-            order_of(study, use, keys, cue, flicker_s, block), stretch=experiment.stretch
-        )
-        text_after = partial(keyboard.text_after, use, keys)
-        selection = experiment.commit(experiment.steps.selection(use, order, text_after))
+        flicker_s = min(use.timeout_s, left_s, allowed_s, _ASLEEP_FLICKER_S if dozing else math.inf)
+        order = turn.order(cue, LONGEST_PAUSE_S if dozing else pause.seconds, flicker_s, block)
+        selection = experiment.steps.selection(turn, replace(order, stretch=experiment.stretch))
+        experiment.commit(selection.model_copy(update={"pause_s": pause.seconds}))
         stretch_s += selection.shown.flicker_s
+        allowed_s -= selection.shown.flicker_s
         tries_left -= not selection.shown.cut
-        if selection.decision is not None:
-            keys, made = keyboard.after(use, keys, selection.decision), made + 1
+        made += selection.decision is not None
+        if selection.arrival and selection.decision is not None and not turn.draft.asleep:
+            deleted = turn.keys[selection.decision].action in _DELETING
+            pause.heard(*selection.arrival, deleted=deleted)
+        turn = turn.after(selection.decision)
+        typist.keep(selection)
         if selection.shown.cut == "limit":
             break
 
 
-def order_of(
-    study: Study, use: Use, keys: Sequence[int], cue: int | None, flicker_s: float, block: int
-) -> Trial:
-    """One spell of flicker, under the text that ``keys`` have spelt."""
-    header = keyboard.text_of(use, keys)[-HEADER_LENGTH:]
-    scene, cue_s = keyboard.scene_of(study, use), study.use.pause_s / 2
-    return Trial(
-        scene,
-        cue,
-        cue_s,
-        0,
-        flicker_s,
-        block,
-        free=True,
-        header=header,
-        fixation=study.protocol.fixation,
-    )
+class _Typist:
+    """The speller's language model and text file. Neither sees a cue, or the text to copy."""
+
+    def __init__(self, use: Use, background: Background) -> None:
+        self._transcript = Transcript(background.text_file if use.speller else None)
+        self._predictor, self._learnt = None, 0
+        if use.speller:
+            self._predictor = Predictor(use.labels, use.language, background.words, use.more)
+            spells = spells_of_use(background.earlier)
+            free = (said_in(own) for was, own in spells if was.speller and not was.copying)
+            self._predictor.model.learn("\n".join(free))
+
+    def foresee(self, target: int | None, draft: Draft) -> Forecast:
+        if not self._predictor:
+            return Forecast()
+        if target is not None:
+            self._predictor.heard(target)
+        return self._predictor.forecast(draft)
+
+    def keep(self, selection: Selection) -> None:
+        """Save the text, and learn each sentence once it has been ended, spoken or cleared."""
+        self._transcript.add(selection.label, selection.text)
+        said = self._transcript.text
+        if self._predictor and selection.label in (".", "?", "!", "<speak>", "<clear>"):
+            self._predictor.model.learn(said[self._learnt :])
+            self._learnt = len(said)
 
 
-@dataclass(frozen=True)
-class UseSummary:
-    """How one spell of free use went, with every pause and rest counted.
-
-    Accuracy and ITR need to know what was meant, so they are None outside copy mode.
-    """
-
-    speller: bool
-    changes: list[str]
-    text: str
-    selections: int
-    minutes: float
-    characters_per_min: float | None
-    accuracy: float | None
-    itr_bits_per_min: float | None
+def _pause_of(use: Use, background: Background) -> Pause:
+    """A pause that adapts starts from where it last stood."""
+    earlier = (e.pause_s for e in reversed(background.earlier) if isinstance(e, Selection))
+    return Pause(use.pause_s or next(earlier, None) or FIRST_PAUSE_S, adapts=not use.pause_s)
 
 
-def summarise_uses(events: Sequence[Entry]) -> list[UseSummary]:
-    """A summary of each spell of free use in a log."""
-    spells: list[tuple[Use, list[Selection]]] = []
-    own: list[Selection] = []
-    for event in events:
-        if isinstance(event, Use):
-            spells.append((event, own := []))
-        elif isinstance(event, Part):
-            own = []  # selections whose first entry is damaged belong to no earlier spell
-        elif isinstance(event, Selection):
-            own.append(event)
-    return [_summary(use, selections) for use, selections in spells]
+def _copied_labels(use: Use) -> list[str]:
+    return [use.labels[key] for key in use.copy_keys]
 
 
-def _summary(use: Use, selections: list[Selection]) -> UseSummary:
-    made = [selection for selection in selections if selection.decision is not None]
-    seconds = selections[-1].shown.end_s - selections[0].shown.start_s if selections else 0.0
-    text = selections[-1].text if selections else ""
-    accuracy = itr = None
-    if made and use.copy_keys:
-        accuracy = sum(selection.decision == selection.cue for selection in made) / len(made)
-        itr = itr_bits_per_min(accuracy, len(use.labels), seconds / len(made))
-    rate = 60 * len(text) / seconds if use.speller and seconds else None
-    return UseSummary(use.speller, use.changes, text, len(made), seconds / 60, rate, accuracy, itr)
+def _cue(turn: Turn) -> int | None:
+    """In copy mode the target to look at; None when all is copied."""
+    if turn.use.copy_text:
+        return best_key(turn.draft, turn.keys, turn.use.copy_text)
+    return next(iter(turn.use.copy_keys[len(turn.draft.pieces) :]), None)

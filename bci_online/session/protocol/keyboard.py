@@ -1,7 +1,5 @@
-"""What free use shows and spells: the study's targets, or a speller fitted to the screen."""
+"""What free use shows: the study's targets, or a speller fitted to the screen."""
 
-import re
-import shlex
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -10,11 +8,13 @@ import numpy as np
 from bci_online.errors import UserError
 from bci_online.session.config.factors import ends
 from bci_online.session.config.study import Study
+from bci_online.session.config.use import UseTable
 from bci_online.session.events import Point, Use
+from bci_online.speller import keys
+from bci_online.speller.copying import goal_of, targets_of
+from bci_online.speller.draft import Page
 from stimuli import Display, Scene
 
-SPACE, BACKSPACE = "_", "⌫"
-MAX_COPY = 500
 _SMALLEST_KEY_DEG = 1.0
 _LEAST_STEP_HZ, _FAIR_STEP_HZ = 0.05, 0.1  # between keys; under the second they are hard to tell
 _MARGIN_HZ = 1e-6  # against rounding
@@ -33,21 +33,30 @@ def plan_use(
     speller: bool,
     copy: str | None,
     max_selections: int | None,
+    table: UseTable | None = None,
 ) -> Use:
-    """Keep as much of the chosen interface as the labels, the screen and the study allow."""
+    """Keep as much of the chosen interface as the labels, the screen and the study allow.
+
+    A ``table`` takes the place of the study's own.
+    """
+    table = table or study.use
     numbers = [str(target + 1) for target in range(study.targets.count)]
-    labels = list(study.use.speller_keys if speller else study.targets.labels or numbers)
+    labels = list(table.speller_keys if speller else study.targets.labels or numbers)
     use = Use(
         speller=speller,
         labels=labels,
         interface=dict(chosen),
         changes=[],
-        copy_keys=keys_of(copy, labels, speller) if copy is not None else [],
+        copy_keys=[] if speller or copy is None else targets_of(copy, labels),
+        copy_text=spellable(copy, table) if speller and copy is not None else None,
         max_selections=max_selections,
+        more=list(table.second_page) * speller,
+        **table.model_dump(include={"language", "pause_s", "timeout_s"}),
     )
     if "spacing_deg" not in chosen:
         use.interface["spacing_deg"] = _GAP_SHARE * chosen["size_deg"]
-    if speller and study.search.layout != "speller":
+    searched = study.search.layout == "speller" and len(labels) == study.keyboard.count
+    if speller and not searched:
         use = _tuned(study, display, use)
     fitted = _fitted(study, display, use)
     if not (speller or "spacing_deg" in chosen):
@@ -58,71 +67,45 @@ def plan_use(
         if fitted[key] != chosen[key]
     ]
     if use.step_hz:
-        changes.append(f"step between keys {study.keyboard.apart_hz:.2f} to {use.step_hz:.2f} Hz")
+        changes.append(
+            f"step between keys {_usual_step_hz(study, use):.2f} to {use.step_hz:.2f} Hz"
+        )
     return use.model_copy(update={"interface": fitted, "changes": changes})
 
 
-def scene_of(study: Study, use: Use, interface: Point | None = None) -> Scene:
-    """What is on the screen in free use."""
-    keys = replace(study.keyboard, count=len(use.labels), step_hz=use.step_hz)
-    arrangement = keys if use.speller else study.targets.arrangement
-    return study.drawn(interface or use.interface, arrangement, tuple(use.labels))
+def scene_of(
+    study: Study, use: Use, interface: Point | None = None, *, asleep: bool = False
+) -> Scene:
+    """What is on the screen in free use, but for the completions.
+
+    A speller that is ``asleep`` has two keys at the edges, so that the eyes can rest between them.
+    """
+    grid = replace(study.keyboard, count=len(use.labels), step_hz=use.step_hz)
+    if asleep:
+        apart_hz = grid.apart_hz * (grid.count - 1 - 2 * (grid.count // 3))
+        grid = replace(grid, count=2, layout="edges", step_hz=apart_hz or grid.apart_hz)
+    captions = tuple(key.caption for key in keys_on(use, "asleep" if asleep else "first"))
+    arrangement = grid if use.speller else study.targets.arrangement
+    return study.drawn(interface or use.interface, arrangement, captions)
+
+
+def keys_on(use: Use, page: Page, words: Sequence[str] = ()) -> tuple[keys.Key, ...]:
+    """What each target does, with these completions."""
+    if not use.speller:
+        return tuple(keys.Key("choose", label, label) for label in use.labels)
+    if page in ("asleep", "waking"):
+        return keys.WAKE
+    return keys.page(use.labels if page == "first" else use.more, words, len(use.labels))
+
+
+def spellable(text: str, table: UseTable) -> str:
+    """A text to copy, as the speller would type it. One that it cannot type is refused."""
+    return goal_of(text, keys.page([*table.speller_keys, *table.second_page]))
 
 
 def within_octave(frequencies_hz: Sequence[float]) -> bool:
     """Whether no key's harmonic is another key's frequency."""
     return 2 * frequencies_hz[0] >= frequencies_hz[-1] + 0.2
-
-
-def after(use: Use, keys: Sequence[int], key: int) -> list[int]:
-    """The keys that stand once another has been selected."""
-    return list(keys[:-1]) if use.speller and use.labels[key] == BACKSPACE else [*keys, key]
-
-
-def text_of(use: Use, keys: Sequence[int]) -> str:
-    """What those keys say."""
-    labels = [use.labels[key] for key in keys]
-    return (
-        "".join(" " if label == SPACE else label for label in labels)
-        if use.speller
-        else " ".join(labels)
-    )
-
-
-def text_after(use: Use, keys: Sequence[int], key: int | None) -> str:
-    """What they would say with one more, or with none."""
-    return text_of(use, keys if key is None else after(use, keys, key))
-
-
-def next_cue(use: Use, keys: Sequence[int]) -> int | None:
-    """In copy mode the key to look at, which is backspace after a slip; None when all is copied."""
-    if not use.copy_keys:
-        return None
-    slipped = list(keys) != use.copy_keys[: len(keys)]
-    if slipped and use.speller and BACKSPACE in use.labels:
-        return use.labels.index(BACKSPACE)
-    return use.copy_keys[len(keys)] if len(keys) < len(use.copy_keys) else None
-
-
-def keys_of(text: str, labels: list[str], speller: bool) -> list[int]:
-    """The keys that copy a text: on a speller its letters, and otherwise its words."""
-    typed = [label.replace(" ", SPACE) if speller else label for label in labels]
-    known = [label.casefold() for label in typed]
-    keys = "|".join(map(re.escape, sorted(typed, key=len, reverse=True)))
-    try:
-        words = (
-            re.findall(f"(?is){keys}|.", text.replace(" ", SPACE)) if speller else shlex.split(text)
-        )
-    except ValueError:
-        raise UserError("The text to copy has an unmatched quote. Close it.") from None
-    if not 0 < len(words) <= MAX_COPY:
-        raise UserError(f"The text to copy has {len(words)} selections; give 1 to {MAX_COPY}.")
-    if missing := sorted({word for word in words if word.casefold() not in known}):
-        raise UserError(
-            f"The text to copy has {', '.join(missing)}, but the keys are {' '.join(labels)}. "
-            "Change the text, or the keys in the study file."
-        )
-    return [known.index(word.casefold()) for word in words]
 
 
 def _tuned(study: Study, display: Display, use: Use) -> Use:
@@ -133,7 +116,7 @@ def _tuned(study: Study, display: Display, use: Use) -> Use:
     """
     chosen_hz = use.interface["frequency_hz"]
     low_hz, high_hz = _ends(study, "frequency_hz") or (chosen_hz, chosen_hz)
-    gaps, usual_hz = len(use.labels) - 1, study.keyboard.apart_hz
+    gaps, usual_hz = len(use.labels) - 1, _usual_step_hz(study, use)
     if high_hz - low_hz < gaps * min(_FAIR_STEP_HZ, usual_hz):
         low_hz, high_hz = low_hz + min(study.offsets_hz), high_hz + max(study.offsets_hz)
     limits, tiny = study.stimulus_limits, {"size_deg": 0.1, "spacing_deg": 0.0}
@@ -159,6 +142,10 @@ def _tuned(study: Study, display: Display, use: Use) -> Use:
     )
 
 
+def _usual_step_hz(study: Study, use: Use) -> float:
+    return replace(study.keyboard, count=len(use.labels)).apart_hz
+
+
 def _ends(study: Study, name: str) -> tuple[float, float] | None:
     return next((ends(values) for values in study.factors.space.free if values.name == name), None)
 
@@ -167,12 +154,14 @@ def _fitted(study: Study, display: Display, use: Use) -> Point:
     """The largest keys and gaps up to the chosen ones that fit, within any ranges that they
     have."""
     limits, point = study.stimulus_limits, dict(use.interface)
+    can_sleep = use.speller and keys.has(use.labels + use.more, "pause")
     size_deg, spacing_deg = point["size_deg"], point["spacing_deg"]
     least_size, least_gap = ((_ends(study, n) or (0.0,))[0] for n in ("size_deg", "spacing_deg"))
 
     def objection(size: float, spacing: float) -> str | None:
-        scene = scene_of(study, use, point | {"size_deg": size, "spacing_deg": spacing})
-        return limits.objection(scene, display)
+        sized = point | {"size_deg": size, "spacing_deg": spacing}
+        scenes = (scene_of(study, use, sized, asleep=asleep) for asleep in {False, can_sleep})
+        return next(filter(None, (limits.objection(scene, display) for scene in scenes)), None)
 
     def tight(size: float) -> float:
         return float(min(spacing_deg, max(least_gap, _GAP_SHARE * size)))

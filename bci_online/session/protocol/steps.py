@@ -1,15 +1,17 @@
 """One step at a time on a rig, from EEG to a log entry. The loop and a replay both take these."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from bci_online.decoding.objectives.objective import CuedTrial
+from bci_online.session.config.pace import TAIL_S
 from bci_online.session.config.study import Study
-from bci_online.session.events import Arm, Block, Phase, Point, Purpose, Rest, Selection, Trial, Use
+from bci_online.session.events import Arm, Block, Phase, Point, Purpose, Rest, Selection, Trial
 from bci_online.session.log.course import counted
 from bci_online.session.operator import Observer
 from bci_online.session.protocol.analysis import Analysis
 from bci_online.session.protocol.scores import block_scores
 from bci_online.session.protocol.trial_decoder import TrialDecoder, flicker_of
+from bci_online.session.protocol.turn import Turn
 from bci_online.session.rigs.base import Break, Rig
 from stimuli import Display, Scene
 from stimuli import Trial as Order
@@ -117,17 +119,18 @@ class Steps:
             **block_scores(usable, self._measured_by(phase, arm).objective, self.analysis.gain),
         )
 
-    def selection(
-        self, use: Use, order: Order, text_after: Callable[[int | None], str]
-    ) -> Selection:
+    def selection(self, turn: Turn, order: Order) -> Selection:
         """One spell of flicker in free use."""
-        watch = self._watch(order, text_after)
-        shown = self.rig.trial(order, watch, self.study.use.pause_s - order.cue_s)
+        watch = self._watch(order, turn)
+        shown = self.rig.trial(order, watch, TAIL_S)
         return Selection(
-            interface=use.interface,
-            scene=self._logged(order.scene),
-            label=None if watch.target is None else use.labels[watch.target],
-            text=text_after(watch.target),
+            interface=turn.use.interface,
+            scene=order.scene if turn.draft.asleep else self._logged(order.scene),
+            label=None if watch.target is None else turn.keys[watch.target].label,
+            text=turn.draft_after(watch.target).text,
+            words=turn.forecast.words,
+            prior=turn.forecast.prior,
+            arrival=watch.arrival(),
             **watch.answer(shown),
         )
 
@@ -138,8 +141,6 @@ class Steps:
     def _logged(self, scene: Scene) -> Scene | None:
         return scene if scene.own_factors or self.study.arms else None
 
-    def _watch(self, order: Order, text_after: Callable[[int], str] = lambda _: "") -> TrialDecoder:
+    def _watch(self, order: Order, turn: Turn | None = None) -> TrialDecoder:
         flicker = flicker_of(order.scene, self.display.refresh_hz, band_limited=self.band_limited)
-        return TrialDecoder(
-            order, flicker, self.analysis, self.study.decoder, self.observer, text_after
-        )
+        return TrialDecoder(order, flicker, self.analysis, self.study.decoder, self.observer, turn)

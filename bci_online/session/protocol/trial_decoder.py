@@ -3,14 +3,17 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
+
 from bci_online.decoding.flicker import Decision, Flicker
 from bci_online.session.config.sections import DecoderTable
 from bci_online.session.events import Shown
 from bci_online.session.operator import Observer
 from bci_online.session.protocol.analysis import Analysis
+from bci_online.session.protocol.turn import Turn
 from stimuli import Scene, Still, Trial
 
-HEADER_LENGTH = 60
+_GLIMPSE_S = 0.4  # of EEG at each end of a flicker, which say whether the eyes were there in time
 
 
 def flicker_of(scene: Scene, refresh_hz: float, *, band_limited: bool = True) -> Flicker:
@@ -30,10 +33,7 @@ def flicker_of(scene: Scene, refresh_hz: float, *, band_limited: bool = True) ->
 
 
 class TrialDecoder:
-    """The decoder's answer to one trial. It never sees the cue.
-
-    ``text_after`` gives all that has been selected in free use, should a target be chosen.
-    """
+    """The decoder's answer to one trial. It never sees the cue. Free use has a ``turn``."""
 
     def __init__(
         self,
@@ -42,7 +42,7 @@ class TrialDecoder:
         analysis: Analysis,
         table: DecoderTable,
         observer: Observer,
-        text_after: Callable[[int], str] = lambda _: "",
+        turn: Turn | None = None,
     ) -> None:
         self.onset_s: float | None = None
         self.decision: Decision | None = None
@@ -50,7 +50,7 @@ class TrialDecoder:
             0.0 if order.free or table.dynamic_stopping else table.start_s + table.window_s
         )
         self._order, self.flicker, self._analysis = order, flicker, analysis
-        self._table, self._observer, self._text_after = table, observer, text_after
+        self._table, self._observer, self._turn = table, observer, turn
         self._display_delay_s: float | None = None
         self._decide: Callable[[], Decision | None] | None = None
         observer.scene(order.scene)
@@ -78,19 +78,36 @@ class TrialDecoder:
     def message(self) -> Mapping[str, Any] | None:
         if self.decision is None or (target := self.target) is None:
             return None
-        labels = self._order.scene.labels
+        labels = [key.label for key in self._turn.keys] if self._turn else self._order.scene.labels
         return {
             "target": target,
             "label": labels[target] if labels else str(target + 1),
             "frequency_hz": self.flicker.frequencies_hz[target],
             "probability": self.decision.probabilities[target],
             "window_s": self.decision.window_s,
-            "text": self._text_after(target),
+            "text": self._turn.draft_after(target).text if self._turn else "",
         }
 
     def feedback(self) -> Still:
-        header = self._order.header if self.target is None else self._text_after(self.target)
-        return Still(scene=self._order.scene, chosen=self.target, header=header[-HEADER_LENGTH:])
+        if self._turn:
+            return self._turn.feedback(self.target)
+        return Still(scene=self._order.scene, chosen=self.target, header=self._order.header)
+
+    def arrival(self) -> tuple[float, float] | None:
+        """The log odds of the selected target against the usual one, at each end of its flicker."""
+        if self.decision is None or self.target is None or self.onset_s is None:
+            return None
+        last_s = self.decision.window_s - self._table.start_s - _GLIMPSE_S
+        found = []
+        for offset_s in (0.0, max(0.0, last_s)):
+            glimpse = self._analysis.decoder.decide(
+                self.onset_s, self.flicker, window_s=_GLIMPSE_S, offset_s=offset_s
+            )
+            if glimpse is None:
+                return None
+            logs = np.log(np.maximum(glimpse.probabilities, 1e-30))
+            found.append(float(logs[self.target] - logs.mean()))
+        return found[0], found[1]
 
     def answer(self, shown: Shown) -> dict[str, Any]:
         """The fields of an ``Answer`` for the log."""
@@ -108,7 +125,8 @@ class TrialDecoder:
     def _decider(self, onset_s: float) -> Callable[[], Decision | None]:
         decoder, flicker, longest_s = self._analysis.decoder, self.flicker, self._order.flicker_s
         if self._order.free:
-            paced = decoder.self_paced(onset_s, flicker, max_s=longest_s)
+            prior = self._turn.forecast.prior if self._turn else ()
+            paced = decoder.self_paced(onset_s, flicker, max_s=longest_s, prior=prior or None)
 
             def gather() -> Decision | None:
                 decision = paced.poll()

@@ -96,12 +96,15 @@ class Board:
     def _times(self, journal: Journal) -> dict[str, Any]:
         (left_s, rest_s), limit_s = self._outlook, self._study.limits.max_total_s
         rested_s = min(self._clock_s - self._outlook_s, rest_s or 0.0)
-        exposure_s = journal.course.exposure_s
+        exposure_s, remark = journal.course.exposure_s, ""
+        if journal.use_left_s is not None and (most_s := self._study.limits.max_use_s):
+            exposure_s, limit_s = most_s - journal.use_left_s, most_s
+            remark = f", {clock_text(journal.use_left_s)} left today"
         over = left_s is None or journal.course.calibration
         return {
             "left": None if over else clock_text(max(0.0, (left_s or 0.0) - rested_s)),
             "rest_s": None if rest_s is None else math.ceil(rest_s - rested_s),
-            "exposure": f"{clock_text(exposure_s)} of {clock_text(limit_s)}",
+            "exposure": f"{clock_text(exposure_s)} of {clock_text(limit_s)}{remark}",
             "exposure_share": exposure_s / limit_s,
         }
 

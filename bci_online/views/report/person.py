@@ -14,7 +14,7 @@ from bci_online.results.responses import Responses
 from bci_online.results.variants import Variants
 from bci_online.session.events import Note, Point, Rest
 from bci_online.session.log.folder import Session
-from bci_online.session.protocol.free_use import summarise_uses
+from bci_online.session.log.uses import summarise_uses
 from bci_online.session.protocol.search import GENTLE_SHARE, Search
 from bci_online.views.picture import Picture, picture_of
 from bci_online.views.report import figures

@@ -1,0 +1,71 @@
+"""Free use as it is asked for, and what a session's folder holds for it."""
+
+import contextlib
+import itertools
+import re
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from bci_online.errors import UserError
+from bci_online.session.config.study import Study
+from bci_online.session.config.use import UseTable
+from bci_online.session.events import Point, Use
+from bci_online.session.log.folder import LOG, WORDS, Session, load_session
+from bci_online.session.log.uses import flicker_in_use_s
+from bci_online.session.protocol import keyboard
+from bci_online.session.protocol.free_use import Background
+from bci_online.speller.word_list import read_words
+from stimuli import Display
+
+
+@dataclass(frozen=True)
+class UseRequest:
+    """With ``copy`` the participant is cued through that text.
+
+    A ``table`` takes the place of the session's own, and ``word_lists`` add to its words.
+    """
+
+    speller: bool = False
+    copy: str | None = None
+    max_selections: int | None = None
+    table: UseTable | None = None
+    word_lists: tuple[Path, ...] = ()
+
+    def plan(self, study: Study, display: Display, chosen: Point) -> Use:
+        """What will be shown."""
+        return keyboard.plan_use(
+            study,
+            display,
+            chosen,
+            speller=self.speller,
+            copy=self.copy,
+            max_selections=self.max_selections,
+            table=self.table,
+        )
+
+    def background(self, session: Session) -> Background:
+        """The session's log and words, and a new file in it for the text."""
+        stored = [path for path in [session.folder / WORDS] if path.is_file()]
+        lists = [read_words(path) for path in (*stored, *self.word_lists) if self.speller]
+        words: dict[str, float] = {}
+        for own in lists:  # each list counts alike for each of its words, whatever its counts
+            mean = sum(own.values()) / len(own)
+            words |= {word: count / mean for word, count in own.items()}
+        paths = (session.folder / f"spelt-{number}.txt" for number in itertools.count(1))
+        return Background(session.events, words, next(p for p in paths if not p.exists()))
+
+
+def allowance_s(session: Session) -> float | None:
+    """The flicker that is left for this person's free use today, if it has its own allowance."""
+    if (most_s := session.study.limits.max_use_s) is None:
+        return None
+    today, folder = date.today(), session.folder.resolve()
+    theirs = re.compile(rf"{re.escape(session.person)}(-day\d+)?", re.IGNORECASE).fullmatch
+    used_s = flicker_in_use_s(session.events, today)
+    for log in folder.parent.glob(f"*/{LOG}"):
+        with contextlib.suppress(UserError, OSError):
+            other = log.parent != folder and theirs(log.parent.name)
+            if other and date.fromtimestamp(log.stat().st_mtime) == today:
+                used_s += flicker_in_use_s(load_session(log.parent).events, today)
+    return max(0.0, most_s - used_s)

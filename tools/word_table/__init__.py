@@ -1,0 +1,1 @@
+"""Rebuilding the speller's table of which English word follows which."""
