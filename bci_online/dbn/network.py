@@ -1,6 +1,6 @@
 """A trained deep belief network as plain arrays. Using one needs no PyTorch."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -46,6 +46,26 @@ class Network:
             tuple(get(f"weight{layer}") for layer in layers),
             tuple(get(f"bias{layer}") for layer in layers),
         )
+
+
+def averaged(members: Sequence[Network]) -> Network:
+    """One network whose logits are the mean of the members', which have equally many hidden layers.
+
+    Their layers stand side by side, and their standardisation goes into the first.
+    """
+    from scipy.linalg import block_diag
+
+    first = np.hstack([member.weights[0] / member.scale[:, None] for member in members])
+    shift = np.concatenate([(m.mean / m.scale) @ m.weights[0] for m in members])
+    _, *middle, last = zip(*(member.weights for member in members), strict=True)
+    *hidden, label = zip(*(member.biases for member in members), strict=True)
+    biases = [np.concatenate(layer) for layer in hidden]
+    return Network(
+        np.zeros(len(first)),
+        np.ones(len(first)),
+        (first, *(block_diag(*layer) for layer in middle), np.vstack(last) / len(members)),
+        (biases[0] - shift, *biases[1:], np.mean(label, axis=0)),
+    )
 
 
 def softmax(logits: FloatArray) -> FloatArray:

@@ -43,6 +43,8 @@ class Schedule:
     unroll_rate: float = 1e-3
     label_rate: float = 2e-3
     label_decay: float = 0.01  # AdamW's decoupled weight decay
+    input_noise: float = 0.0  # added while learning labels, in standard deviations of each input
+    anneal: bool = False  # whether the label rate falls by equal steps, towards 0 at the end
 
 
 class BernoulliRBM(nn.Module):
@@ -191,8 +193,19 @@ class DBN(nn.Module):
         )
         losses: list[float] = []
         best = None
+
+        def batch_loss(rows: Tensor) -> Tensor:
+            inputs = x[rows]
+            if schedule.input_noise:
+                noise = torch.randn(inputs.shape, generator=self.generator)
+                inputs = inputs + schedule.input_noise * self.scale * noise
+            return loss(self(inputs), y[rows])
+
         for epoch in range(schedule.label_epochs):
-            losses.append(self._epoch(len(x), lambda rows: loss(self(x[rows]), y[rows]), optimiser))
+            if schedule.anneal:
+                left = 1 - epoch / schedule.label_epochs
+                optimiser.param_groups[0]["lr"] = left * schedule.label_rate
+            losses.append(self._epoch(len(x), batch_loss, optimiser))
             if validation is None:
                 continue
             with torch.no_grad():

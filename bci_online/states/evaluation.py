@@ -1,103 +1,50 @@
-"""Scoring state models on groups that they have not seen."""
+"""Scoring state models on groups or trials that they have not seen."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-from scipy.stats import sem
-from sklearn.metrics import confusion_matrix
 
-from bci_online.arrays import IntArray
+from bci_online.arrays import FloatArray, IntArray
 from bci_online.errors import UserError
 from bci_online.jobs import each
-from bci_online.states.dataset import Example, with_channels
+from bci_online.states.dataset import Example, recordings, with_channels
+from bci_online.states.folds import Fold
 from bci_online.states.method import Method
+from bci_online.states.model import StateModel
 from bci_online.states.names import Kind, Smoothing
-from bci_online.states.training import Trainer, labelled
-from bci_online.states.validation import group_scores, predictions
+from bci_online.states.scores import Permutation, Scores, Tested, shuffled
+from bci_online.states.tracking import Track
+from bci_online.states.training import Trainer
+from bci_online.states.validation import follow
 
 CapChooser = Callable[[Sequence[Example]], Sequence[str]]
 """From training examples to the electrodes to use."""
 
-CONTINUOUS = (
-    "Each group's recordings ran as one stream, in the table's order, and nothing knew where a "
-    'label changes. "Restarted" begins afresh at each recording, so it uses the label boundaries.'
+COMPARED = (Kind.DBN, Kind.LOGISTIC, Kind.SVM, Kind.KNN)
+EACH_ALONE = (
+    "Each file was decoded by itself, as state decode does, so the order of the files does not "
+    'matter. "Joined" runs a group\'s files as one stream, forwards and in reverse, so it also '
+    "pays for the seconds that an estimate takes to follow a change."
 )
 LOOKS_AHEAD = (
     "Each recording was smoothed whole, which uses the future and the label boundaries. "
     "Live use cannot reach these figures."
 )
-
-
-@dataclass
-class Scores:
-    """One classifier's balanced accuracy by group.
-
-    In ``continuous``, a group's recordings run as one stream, as in live use. In ``restarted``,
-    smoothing and adaptation start afresh with each recording, and so know where labels change.
-    ``confusion`` counts continuous windows by true class and estimate; its last column is "none".
-    """
-
-    confusion: IntArray
-    continuous: dict[str, float] = field(default_factory=dict)
-    restarted: dict[str, float] = field(default_factory=dict)
-    chosen: list[dict[str, object]] = field(default_factory=list)
-
-    @property
-    def mean(self) -> float:
-        """Over groups."""
-        return float(np.mean(list(self.continuous.values())))
-
-    @property
-    def restarted_mean(self) -> float:
-        """Over groups."""
-        return float(np.mean(list(self.restarted.values())))
-
-    @property
-    def standard_error(self) -> float | None:
-        """Of the mean, where there are several groups."""
-        scores = list(self.continuous.values())
-        return float(sem(scores)) if len(scores) > 1 else None
-
-    @property
-    def accuracy(self) -> float:
-        """The share of all windows that were right, with no balancing."""
-        return float(np.trace(self.confusion) / self.confusion.sum())
-
-    @property
-    def chance(self) -> float:
-        """The balanced accuracy of guessing."""
-        return 1 / len(self.confusion)
-
-    def facts(self) -> dict[str, Any]:
-        """As plain values for JSON."""
-        return {
-            "balanced_accuracy": self.mean,
-            "standard_error": self.standard_error,
-            "restarted_balanced_accuracy": self.restarted_mean,
-            "groups": self.continuous,
-            "confusion": self.confusion.tolist(),
-            "chosen": self.chosen,
-        }
-
-
-def group_folds(examples: Sequence[Example], count: int | None = None) -> list[list[str]]:
-    """Each group by itself, or the groups dealt in turn into ``count`` folds."""
-    groups = list(dict.fromkeys(example.group for example in examples))
-    if len(groups) < 2:
-        raise UserError(
-            f'Every row is in the group "{groups[0]}", so none can be left out for testing. '
-            "Use a group for each person, day or run."
-        )
-    count = min(count or len(groups), len(groups))
-    return [groups[fold::count] for fold in range(count)]
+_ONE_PERSON = (
+    "There is one group, so whole trials were left out, and the interval is over trials. The "
+    "figures say nothing of other people, and may not hold once the cap has been put on again."
+)
+_OWN = (
+    "Each model also learnt from the tested person's first seconds of each label. Where a label "
+    "has one recording, whatever else sets that recording apart helps too."
+)
 
 
 def evaluate(
     examples: Sequence[Example],
-    folds: Sequence[Sequence[str]],
+    folds: Sequence[Fold],
     kinds: Sequence[Kind],
     method: Method,
     *,
@@ -105,75 +52,125 @@ def evaluate(
     seed: int = 0,
     notify: Callable[[str], None] = lambda _: None,
 ) -> dict[Kind, Scores]:
-    """Test on each fold's groups in turn. Every window is scored, also the rejected ones.
+    """Test on each fold in turn. Every window is scored, also the rejected ones.
 
     Inside ``joblib.parallel_config(backend="dask")`` the folds run on a cluster.
 
     Args:
-        examples: Labelled recordings, with each group's in the order of time.
-        folds: The groups that each fold leaves out, as from ``group_folds``.
-        kinds: The classifiers to compare.
+        examples: Labelled trials.
+        folds: From the module ``folds``.
+        kinds: The classifiers to compare. They get the same features.
         method: The feature, smoothing and normalisation.
         cap: Chooses the electrodes from each fold's training examples.
         seed: Of the DBN.
         notify: Is told as each fold ends.
     """
-    classes = sorted({example.label for example in examples})
+    classes = {example.label for example in examples}
     for fold in folds:
-        if lost := set(classes) - {e.label for e in examples if e.group not in fold}:
+        if lost := classes - {examples[at].label for at in fold.train}:
             raise UserError(
-                f'"{min(lost)}" occurs only in the group {", ".join(fold)}, so it cannot be both '
+                f'"{min(lost)}" occurs only in the group {fold.name}, so it cannot be both '
                 "learnt and tested. Each label needs at least two groups."
             )
-    results = {kind: Scores(np.zeros((len(classes), len(classes) + 1), np.int64)) for kind in kinds}
-    parts = each(partial(_test_fold, examples, classes, kinds, method, cap, seed), folds)
+    results = {kind: Scores() for kind in kinds}
+    parts = each(partial(_test_fold, examples, list(results), method, cap, seed), folds)
     for number, part in enumerate(parts):
-        notify(f"Tested on {', '.join(folds[number])} ({number + 1} of {len(folds)})")
+        notify(f"Tested on {folds[number].name} ({number + 1} of {len(folds)})")
         for kind, scores in results.items():
-            scores.confusion += part[kind].confusion
-            scores.continuous |= part[kind].continuous
-            scores.restarted |= part[kind].restarted
+            scores.trials += part[kind].trials
             scores.chosen += part[kind].chosen
     return results
 
 
-def caveats(examples: Sequence[Example], results: dict[Kind, Scores], method: Method) -> list[str]:
+def retrained_permutation(
+    examples: Sequence[Example],
+    score: Callable[[Sequence[Example]], float],
+    true_score: float,
+    shuffles: int,
+    seed: int = 0,
+) -> Permutation:
+    """The full test: ``score`` trains and tests afresh for each shuffle of the trials' labels."""
+    examples = [example for run in recordings(examples) for example in run]
+    labels = np.unique([example.label for example in examples], return_inverse=True)[1]
+    groups = np.unique([example.group for example in examples], return_inverse=True)[1]
+    random, scores = np.random.default_rng(seed), []
+    for _ in range(shuffles):
+        pairs = zip(
+            examples, (examples[at] for at in shuffled(labels, groups, random)), strict=True
+        )
+        scores.append(score([replace(e, label=d.label, rating=d.rating) for e, d in pairs]))
+    return Permutation.of(true_score, scores, retrained=True)
+
+
+def caveats(folds: Sequence[Fold], results: dict[Kind, Scores], method: Method) -> list[str]:
     """What a reader of the ``results`` of ``evaluate`` needs to know."""
-    notes = [LOOKS_AHEAD if method.smoothing == Smoothing.SMOOTHER else CONTINUOUS]
+    notes = [LOOKS_AHEAD if method.smoothing == Smoothing.SMOOTHER else EACH_ALONE]
     best = max(results, key=lambda kind: results[kind].mean)
-    if Kind.DBN in results and results[best].mean > results[Kind.DBN].mean:
+    scores = results[best]
+    notes += [_ONE_PERSON] * (len(scores.groups) == 1) + [_OWN] * (folds[0].person is not None)
+    if Kind.DBN in results and round(scores.mean, 3) > round(results[Kind.DBN].mean, 3):
         notes.append(f"The DBN is not what wins here: {best} scores higher.")
-    cells = {(example.group, example.label) for example in examples}
-    if len(cells) < len(results[best].continuous) * len(results[best].confusion):
+    cells = {(trial.group, trial.label) for trial in scores.trials}
+    if len(cells) < len(scores.groups) * len(scores.confusion):
         notes.append("Some groups lack a label, and are scored on the labels that they have.")
     return notes
 
 
 def _test_fold(
     examples: Sequence[Example],
-    classes: Sequence[str],
     kinds: Sequence[Kind],
     method: Method,
     cap: CapChooser | None,
     seed: int,
-    fold: Sequence[str],
+    fold: Fold,
 ) -> dict[Kind, Scores]:
     if cap is not None:
-        examples = with_channels(examples, cap([e for e in examples if e.group not in fold]))
-    trainer = Trainer([example for example in examples if example.group not in fold], method, seed)
-    held = [example for example in examples if example.group in fold]
-    names = list(dict.fromkeys(example.group for example in held))
-    test = labelled(held, classes, method)
-    tracks = [test.track(trainer.dynamics, method.smoothing, restart=r) for r in (False, True)]
+        examples = with_channels(examples, cap([examples[at] for at in fold.train]))
+    training, held = ([examples[at] for at in part] for part in (fold.train, fold.test))
+    trainer = Trainer(training, method, seed, fold.person)
+    models = {kind: trainer.model(kind) for kind in kinds}
+    tracks = _tracks(examples, held, models[kinds[0]])
+    ratings = [example.rating.value for example in training if example.rating]
+    guess = float(np.mean(ratings)) if ratings else None
     results = {}
-    for kind in dict.fromkeys(kinds):
-        model = trainer.model(kind)
-        guesses = [predictions(model.probabilities(track), track) for track in tracks]
-        confusion = confusion_matrix(test.labels, guesses[0], labels=[*range(len(classes)), -1])
-        continuous, restarted = (
-            dict(zip(names, group_scores(guess, test).tolist(), strict=True)) for guess in guesses
-        )
-        chosen = {"model": model.kind, "adaptation": model.adaptation, **model.settings}
+    for kind, model in models.items():
+        chosen = {"model": model.kind, "fluctuations": model.method.fluctuations, **model.settings}
         chosen |= {"channels": model.channels} if cap else {}
-        results[kind] = Scores(confusion[:-1], continuous, restarted, [chosen])
+        results[kind] = Scores([_tested(*trial, model, guess) for trial in tracks], [chosen])
     return results
+
+
+def _tracks(
+    examples: Sequence[Example], held: Sequence[Example], model: StateModel
+) -> list[tuple[Example, list[Track]]]:
+    """Each held trial's track in its recording alone, and in both orders of its group's."""
+    runs, found = recordings(examples), []
+    for group in sorted({example.group for example in held}):
+        own = [run for run in runs if any(example.group == group for example in run)]
+        forwards, backwards = ([e for run in order for e in run] for order in (own, own[::-1]))
+        tracks: dict[int, list[Track]] = {id(e): [] for e in held if e.group == group}
+        for streams in (own, [forwards], [backwards]) if len(own) > 1 else (own,):
+            trials = (example for stream in streams for example in stream)
+            for e, track in zip(trials, follow(streams, model.method, model.tracker), strict=True):
+                tracks.get(id(e), []).append(track)
+        found += [(example, tracks[id(example)]) for example in forwards if id(example) in tracks]
+    return found
+
+
+def _tested(
+    example: Example, tracks: list[Track], model: StateModel, guess: float | None
+) -> Tested:
+    chances = [model.probabilities(track) for track in tracks]
+    alone, *joined = (_counts(c, track) for c, track in zip(chances, tracks, strict=True))
+    label = model.classes.index(example.label)
+    tested = Tested(example.group, label, alone, np.mean(joined or [alone], axis=0))
+    if example.rating and tracks[0].ready.any():
+        estimate = float(example.rating.scale.rating(chances[0][tracks[0].ready]).mean())
+        return replace(tested, rating=example.rating.value, estimate=estimate, guess=guess)
+    return tested
+
+
+def _counts(chances: FloatArray, track: Track) -> IntArray:
+    """Seconds by likeliest class, and then those that have no estimate yet."""
+    none = chances.shape[1]
+    return np.bincount(np.where(track.ready, chances.argmax(axis=1), none), minlength=none + 1)

@@ -11,7 +11,6 @@ from bci_online.features.rejection import Fault
 from bci_online.states.method import vectors
 from bci_online.states.model import WRONG_UNIT_NATS, StateModel
 from bci_online.states.names import Smoothing
-from bci_online.states.tracking import Tracker
 from bci_online.states.units import Notify
 from bci_online.states.windows import Windows, all_windows, stream_windows
 from bci_online.streams.signal import Source
@@ -32,6 +31,13 @@ class StateEstimate:
     rejected: str | None
 
 
+@dataclass(frozen=True)
+class RatingEstimate(StateEstimate):
+    """From a model of ratings: also the ``rating`` on its scale, or None where ``label`` is."""
+
+    rating: float | None
+
+
 def estimates(
     source: Source, model: StateModel, unit: str | None = None, notify: Notify = warnings.warn
 ) -> Iterator[StateEstimate]:
@@ -50,13 +56,18 @@ def estimates(
         _check_level(batches[0].level, model, source.info.name)
     else:
         batches = _seconds(source, model, unit, notify)
-    tracker = Tracker(model.dynamics, model.method.smoothing)
+    tracker = model.tracker()
     for windows in batches:
         track = tracker(vectors(windows, model.method))
         for row, chances in enumerate(model.probabilities(track)):
             label, named = model.verdict(chances) if track.ready[row] else (None, {})
             reason = fault.name.lower() if (fault := Fault(windows.faults[row])) else None
-            yield StateEstimate(round(float(windows.onsets_s[row]), 3), label, named, reason)
+            onset_s = round(float(windows.onsets_s[row]), 3)
+            if model.scale is None:
+                yield StateEstimate(onset_s, label, named, reason)
+            else:
+                rating = round(float(model.scale.rating(chances)), 4) if label else None
+                yield RatingEstimate(onset_s, label, named, reason, rating)
 
 
 def tally(found: Sequence[StateEstimate], classes: Sequence[str]) -> tuple[dict[str, int], int]:

@@ -7,7 +7,7 @@ import numpy as np
 from bci_online.arrays import FloatArray
 from bci_online.errors import UserError
 from bci_online.features.asymmetry import Pairs, caudal_pairs, lateral_pairs
-from bci_online.features.bands import differential_entropy
+from bci_online.features.bands import BANDS_HZ, differential_entropy
 from bci_online.states.names import Feature, Smoothing
 from bci_online.states.windows import Windows
 
@@ -16,11 +16,24 @@ _FEWEST_FOR_PATTERN = 3
 
 @dataclass(frozen=True)
 class Method:
-    """``normalise`` separates scalp pattern from level, and allows adaptation to the person."""
+    """How windows become a classifier's input.
+
+    ``normalise`` separates scalp pattern from level, and pulls in far values. ``fluctuations`` adds
+    each feature's variability and coupling, where the smoothing is causal.
+    """
 
     feature: Feature = Feature.DE
     smoothing: Smoothing = Smoothing.CAUSAL
     normalise: bool = True
+    fluctuations: bool = True
+    bands: tuple[str, ...] = tuple(BANDS_HZ)
+
+
+def has_level(method: Method, channels: tuple[str, ...]) -> bool:
+    """Whether the vectors end with the scalp's mean, from which their other values depart."""
+    return (
+        method.normalise and method.feature == Feature.DE and len(channels) >= _FEWEST_FOR_PATTERN
+    )
 
 
 def pairs_for(feature: Feature, channels: tuple[str, ...]) -> Pairs | None:
@@ -55,8 +68,9 @@ def vectors(windows: Windows, method: Method) -> FloatArray:
             f"The electrodes {', '.join(windows.channels[:12])} form none of the pairs of "
             f"{method.feature.upper()}. Use --feature de."
         )
-    if method.normalise and method.feature == Feature.DE and values.shape[1] >= _FEWEST_FOR_PATTERN:
+    if has_level(method, windows.channels):
         count = usable.sum(axis=1, keepdims=True)
         level = np.nansum(values, axis=1, keepdims=True) / np.where(count, count, np.nan)
         values = np.concatenate([values - level, level], axis=1)
-    return values.reshape(len(values), values.shape[1] * 5)
+    values = values[:, :, [band in method.bands for band in BANDS_HZ]]
+    return values.reshape(len(values), values.shape[1] * values.shape[2])

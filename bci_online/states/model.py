@@ -14,15 +14,18 @@ from bci_online.dbn.network import Network, softmax
 from bci_online.errors import UserError
 from bci_online.features.smoothing import Dynamics
 from bci_online.files import save_arrays
-from bci_online.states.method import Method
+from bci_online.states.fluctuation import Fluctuation
+from bci_online.states.method import Method, has_level
 from bci_online.states.names import Feature, Kind, Smoothing
-from bci_online.states.tracking import Track
+from bci_online.states.scale import Scale
+from bci_online.states.tracking import Adaptation, Track, Tracker
 from bci_online.states.windows import eeg_names
 from bci_online.streams.signal import SignalInfo
 
-FORMAT, VERSION = "bci-online state model", 1
+FORMAT, VERSION = "bci-online state model", 2
 WRONG_UNIT_NATS = 3.5  # half of ln 1000, the step from one unit to the next
 _WILDEST = 8.0  # standard deviations: one wild feature must not outvote the rest
+_SQUASHED = 1.5  # the limit of a squashed value, which keeps the variance near 1
 
 
 @dataclass(frozen=True)
@@ -52,26 +55,27 @@ class Classifier:
     centre: FloatArray
     scale: FloatArray
     rule: Network | Neighbours
+    squash: bool = False
 
     def logits(self, features: FloatArray) -> FloatArray:
         """(windows, classes) from (windows, features)."""
-        return self.rule.logits(standardised(features, self.centre, self.scale))
-
-    def follow(self, track: Track, adaptation: float) -> FloatArray:
-        """The logits along a track."""
-        return self.logits(track.adapted(adaptation, self.centre))
+        return self.rule.logits(standardised(features, self.centre, self.scale, self.squash))
 
 
-def standardised(features: FloatArray, centre: FloatArray, scale: FloatArray) -> FloatArray:
-    """In standard deviations, with a missing value at the centre."""
-    return np.clip(np.nan_to_num((features - centre) / scale), -_WILDEST, _WILDEST)
+def standardised(
+    features: FloatArray, centre: FloatArray, scale: FloatArray, squash: bool
+) -> FloatArray:
+    """In standard deviations, or with ``squash`` their tanh. A missing value is at the centre."""
+    standard = np.nan_to_num((features - centre) / scale)
+    return _SQUASHED * np.tanh(standard) if squash else np.clip(standard, -_WILDEST, _WILDEST)
 
 
 @dataclass(frozen=True)
 class StateModel:
     """``sharpness`` scales the logits so that probabilities match the validation accuracy.
 
-    ``level`` is the training EEG's median DE, and ``settings`` what validation chose.
+    ``level`` is the training EEG's median DE, and ``settings`` what validation chose. A model of
+    ratings has a ``scale``. ``adaptation`` is the share of ``tracking.Adaptation``.
     """
 
     kind: Kind
@@ -80,14 +84,21 @@ class StateModel:
     method: Method
     dynamics: Dynamics
     classifier: Classifier
-    adaptation: float
     sharpness: float
     level: float
     settings: dict[str, Any]
+    fluctuation: Fluctuation | None = None
+    scale: Scale | None = None
+    adaptation: float = 0.0
+
+    def tracker(self) -> Tracker:
+        """A fresh one, for one recording or stream."""
+        adapted = Adaptation(self.adaptation, self.classifier.centre) if self.adaptation else None
+        return Tracker(self.dynamics, self.method.smoothing, self.fluctuation, adapted)
 
     def probabilities(self, track: Track) -> FloatArray:
         """(windows, classes)."""
-        return softmax(self.sharpness * self.classifier.follow(track, self.adaptation))
+        return softmax(self.sharpness * self.classifier.logits(track.features))
 
     def verdict(self, chances: FloatArray) -> tuple[str, dict[str, float]]:
         """The likeliest class and each one's probability by name, from ``chances`` (classes,)."""
@@ -108,10 +119,13 @@ class StateModel:
         facts = {"format": FORMAT, "version": VERSION, "method": asdict(self.method)}
         for name in ("kind", "classes", "channels", "adaptation", "sharpness", "level", "settings"):
             facts[name] = getattr(self, name)
+        facts |= {"squash": self.classifier.squash, "scale": self.scale and asdict(self.scale)}
         rule = self.classifier.rule
         arrays = rule.to_arrays("network_") if isinstance(rule, Network) else asdict(rule)
         arrays |= {f"dynamics_{name}": value for name, value in asdict(self.dynamics).items()}
         arrays |= {"centre": self.classifier.centre, "scale": self.classifier.scale}
+        if self.fluctuation:
+            arrays["usual_fluctuation"] = self.fluctuation.usual
         save_arrays(path, {"facts": json.dumps(facts), **arrays})
 
 
@@ -140,16 +154,29 @@ def _assemble(facts: dict[str, Any], arrays: dict[str, Any]) -> StateModel:
         rule = Neighbours(arrays["points"], arrays["labels"], int(arrays["k"]))
     else:
         rule = Network.from_arrays(arrays, "network_")
-    method = facts["method"]
+    stored, channels, fluctuation = facts["method"], tuple(facts["channels"]), None
+    method = Method(
+        Feature(stored["feature"]),
+        Smoothing(stored["smoothing"]),
+        stored["normalise"],
+        stored.get("fluctuations", False),
+        tuple(stored.get("bands", Method.bands)),
+    )
+    if method.fluctuations:
+        usual = arrays["usual_fluctuation"]
+        fluctuation = Fluctuation(len(method.bands), has_level(method, channels), usual)
+    kind = Kind(facts["kind"])
     return StateModel(
-        Kind(facts["kind"]),
+        Kind.PAPER if kind == Kind.DBN and facts["version"] == 1 else kind,
         tuple(facts["classes"]),
-        tuple(facts["channels"]),
-        Method(Feature(method["feature"]), Smoothing(method["smoothing"]), method["normalise"]),
+        channels,
+        method,
         Dynamics(*(arrays[f"dynamics_{n}"] for n in ("mean", "transition", "drift", "noise"))),
-        Classifier(arrays["centre"], arrays["scale"], rule),
-        float(facts["adaptation"]),
+        Classifier(arrays["centre"], arrays["scale"], rule, facts.get("squash", False)),
         float(facts["sharpness"]),
         float(facts["level"]),
         facts["settings"],
+        fluctuation,
+        Scale(**facts["scale"]) if facts.get("scale") else None,
+        float(facts["adaptation"]),
     )

@@ -23,10 +23,20 @@ class Smoothing(StrEnum):
 
 
 class Kind(StrEnum):
-    """A classifier. ``AUTO`` is logistic regression unless the DBN validates clearly better."""
+    """A classifier. ``DBN``, which ``AUTO`` also means, is a few small networks that learn through
+    noise. ``PAPER`` is Zheng and Lu's single large one."""
 
     AUTO = "auto"
     DBN = "dbn"
+    PAPER = "paper"
     LOGISTIC = "logistic"
     SVM = "svm"
     KNN = "knn"
+
+
+class Numbers(StrEnum):
+    """What numeric labels are. ``AUTO`` takes four or more different ones for a scale."""
+
+    AUTO = "auto"
+    SCALE = "scale"
+    CLASSES = "classes"

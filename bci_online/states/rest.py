@@ -59,7 +59,10 @@ class RestState:
             windows = windows.pick(model.channels)
         if model is None or not abs(windows.level - model.level) <= WRONG_UNIT_NATS:
             return RestEstimate(index, None, {})
-        mean = np.ma.masked_invalid(vectors(windows, model.method)).mean(axis=0).filled(np.nan)
+        values = vectors(windows, model.method)
+        mean = np.ma.masked_invalid(values).mean(axis=0).filled(np.nan)
+        if model.fluctuation:
+            mean = np.r_[mean, model.tracker()(values).features[-1, len(mean) :]]
         chances = softmax(model.sharpness * model.classifier.logits(mean[None]))[0]
         return RestEstimate(index, *model.verdict(chances))
 

@@ -16,9 +16,11 @@ from bci_online.errors import UserError
 from bci_online.jobs import each
 from bci_online.recordings.recording import Recording
 from bci_online.states.dataset import Example, unrejected
-from bci_online.states.evaluation import LOOKS_AHEAD, CapChooser, Scores, evaluate
+from bci_online.states.evaluation import LOOKS_AHEAD, CapChooser, evaluate
+from bci_online.states.folds import leaving_out
 from bci_online.states.method import Method
 from bci_online.states.names import Feature, Kind, Smoothing
+from bci_online.states.scores import Scores
 from bci_online.states.windows import Windows, all_windows, channel_names
 from bci_online.streams.channels import describe
 from bci_online.streams.signal import Chunk
@@ -115,10 +117,11 @@ def _score(
         raise UserError("--causal and PSD need the raw EEG. Give SEED's Preprocessed_EEG folder.")
     smoothing = Smoothing.CAUSAL if causal else Smoothing.NONE if extracted else Smoothing.SMOOTHER
     # SEED's authors have already cleaned its EEG, and the paper scores every second.
-    test = [replace(clip, group=file.stem) for clip in clips[TRAINING_CLIPS:]]
+    stream = file if causal else None
+    test = [replace(clip, group=file.stem, file=stream) for clip in clips[TRAINING_CLIPS:]]
     examples = unrejected([*clips[:TRAINING_CLIPS], *test])
-    method = Method(feature, smoothing, normalise=False)
-    return evaluate(examples, [[file.stem]], kinds, method, cap=cap)
+    method = Method(feature, smoothing, normalise=False, fluctuations=False)
+    return evaluate(examples, [leaving_out(examples, [file.stem])], kinds, method, cap=cap)
 
 
 def _load(file: Path) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 import pytest
 
 from bci_online.errors import UserError
-from bci_online.states.dataset import load_examples, read_labels
+from bci_online.states.dataset import load_examples
+from bci_online.states.labels import read_labels
 from tests.states.made import write_study
 
 CALM, BUSY = "p0 calm_raw.fif", "p0 busy_raw.fif"

@@ -9,11 +9,13 @@ from bci_online.dbn.training import BernoulliRBM, GaussianRBM, Schedule
 from bci_online.errors import UserError
 from bci_online.states.caps import best_cap, importance, ranking
 from bci_online.states.classifiers import LAYER_SIZES
-from bci_online.states.evaluation import evaluate, group_folds
+from bci_online.states.evaluation import evaluate
+from bci_online.states.folds import group_folds, leaving_out, split
 from bci_online.states.method import Method
 from bci_online.states.model import load_model
-from bci_online.states.names import Kind, Smoothing
-from bci_online.states.training import Trainer, labelled
+from bci_online.states.names import Kind
+from bci_online.states.training import Trainer
+from bci_online.states.validation import labelled
 from tests.states.made import CHANNELS, examples
 
 PEOPLE = examples(4)
@@ -54,17 +56,15 @@ def test_a_tiny_rbm_learns_nearly_the_true_likelihood(kind):
     assert log_likelihood(rbm, visible) == pytest.approx(-entropy, abs=0.25)
 
 
-@pytest.mark.parametrize("kind", list(Kind))
+@pytest.mark.parametrize("kind", [kind for kind in Kind if kind != Kind.AUTO])
 def test_every_classifier_recognises_a_new_person_and_survives_saving(trainer, kind, tmp_path):
     model = trainer.model(kind)
-    test = labelled(PEOPLE[6:], model.classes, model.method)
-    track = test.track(model.dynamics, Smoothing.CAUSAL)
-    assert np.mean(model.probabilities(track).argmax(axis=1) == test.labels) > 0.8
     model.save(tmp_path / "m")
-    assert np.array_equal(
-        load_model(tmp_path / "m").probabilities(track), model.probabilities(track)
-    )
-    assert kind != Kind.DBN or tuple(model.settings["layers"]) in LAYER_SIZES
+    test, loaded = labelled(PEOPLE[6:], model.classes, model.method), load_model(tmp_path / "m")
+    chances = model.probabilities(model.tracker()(test.vectors))
+    assert np.mean(chances.argmax(axis=1) == test.labels) > 0.8
+    assert np.array_equal(loaded.probabilities(loaded.tracker()(test.vectors)), chances)
+    assert kind != Kind.PAPER or tuple(model.settings["layers"]) in LAYER_SIZES
 
 
 @pytest.mark.parametrize("kind", [Kind.DBN, Kind.LOGISTIC])
@@ -88,11 +88,12 @@ def test_the_best_cap_is_chosen_without_the_tested_group():
 
 def test_a_tested_groups_labels_and_boundaries_change_no_estimate():
     def run(held):
-        scores = evaluate([*PEOPLE[:6], *held], [["p3"]], [Kind.LOGISTIC], Method())
+        folds = [leaving_out([*PEOPLE[:6], *held], ["p3"])]
+        scores = evaluate([*PEOPLE[:6], *held], folds, [Kind.LOGISTIC], Method())
         return scores[Kind.LOGISTIC].confusion
 
     calm, busy = PEOPLE[6:]
-    pieces = [replace(calm, windows=calm.windows[part]) for part in (slice(9), slice(9, None))]
+    pieces = [replace(calm, windows=calm.windows[s], file="a") for s in (slice(9), slice(9, None))]
     swapped = [replace(calm, label="busy"), replace(busy, label="calm")]
     assert np.array_equal(run([*pieces, busy]), run([calm, busy]))
     assert np.array_equal(run(swapped)[::-1], run([calm, busy]))
@@ -106,6 +107,6 @@ def test_labels_that_mean_nothing_score_chance():
 
 def test_splits_that_cannot_be_scored_are_refused():
     with pytest.raises(UserError, match="none can be left out"):
-        group_folds(PEOPLE[:2])
+        split(PEOPLE[:2])
     with pytest.raises(UserError, match='"busy" occurs only in the group p0'):
         evaluate(PEOPLE[:3], group_folds(PEOPLE[:3]), [Kind.SVM], Method())

@@ -1,0 +1,110 @@
+"""What the ``state`` commands learn from: tables of labels, sessions, and recordings' markers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bci_online.cli.output import stderr, stdout
+from bci_online.errors import UserError
+from bci_online.states.names import Feature, Numbers
+
+if TYPE_CHECKING:
+    from bci_online.recordings.options import ReadOptions
+    from bci_online.states.dataset import Example
+    from bci_online.states.labels import Labelling, Row
+
+SourcesArgument = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="SOURCE...",
+        help="Sessions, recordings with markers, or tables with columns file, label and group.",
+    ),
+]
+RatingOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Learn this rating in place of the label.")
+]
+NumbersOption = Annotated[
+    Numbers,
+    typer.Option(
+        case_sensitive=False, help="What numeric labels are; auto: four or more, a scale."
+    ),
+]
+MarkersOption = Annotated[
+    list[str] | None,
+    typer.Option("--marker", metavar="MARKER=LABEL", help="It begins a trial; may repeat."),
+]
+TrialOption = Annotated[
+    float | None,
+    typer.Option("--trial-seconds", min=2, help="A trial's length, if not until the next marker."),
+]
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """Trials, whether any is of a virtual participant, and what a user must be warned of."""
+
+    examples: list["Example"]
+    simulated: bool
+    warnings: list[str]
+
+    def facts(self) -> dict[str, object]:
+        """For JSON. The warnings also go to standard error."""
+        for warning in self.warnings:
+            stderr.print(f"Warning: {warning}")
+        return {"warnings": self.warnings, "virtual": self.simulated}
+
+    def warn(self) -> None:
+        """After a command's results."""
+        from bci_online.views.words import VIRTUAL
+
+        for line in [VIRTUAL] * self.simulated + [f"Warning: {text}" for text in self.warnings]:
+            stdout.print(line, style="yellow")
+
+
+def labelling_of(
+    rating: str | None, numbers: Numbers, markers: list[str] | None, trial_s: float | None
+) -> "Labelling":
+    """From the options as typed."""
+    from bci_online.states.labels import Labelling, parse_markers
+
+    return Labelling(rating, numbers, parse_markers(markers or []), trial_s)
+
+
+def load(
+    sources: Sequence[Path],
+    labelling: "Labelling",
+    reading: "ReadOptions",
+    feature: Feature = Feature.DE,
+    keep_artefacts: bool = False,
+) -> Loaded:
+    """The sources' trials, with progress and any missing pairs on standard error."""
+    from bci_online.states.confounds import time_warning
+    from bci_online.states.dataset import examples_of, unrejected
+    from bci_online.states.labels import settled
+    from bci_online.states.method import pairs_for
+
+    rows: list[Row] = []
+    with stderr.status("Reading"):
+        for source in sources:
+            rows += _rows(source, labelling, reading)
+        rows = settled(rows, labelling, stderr.print)
+        examples = examples_of(rows, options=reading, notify=stderr.print)
+    if (pairs := pairs_for(feature, examples[0].windows.channels)) and pairs.missing:
+        stderr.print(f"{feature.upper()} pairs that this cap lacks: {' '.join(pairs.missing)}")
+    warnings = [warning] if (warning := time_warning(examples)) else []
+    return Loaded(unrejected(examples) if keep_artefacts else examples, False, warnings)
+
+
+def _rows(source: Path, labelling: "Labelling", reading: "ReadOptions") -> list["Row"]:
+    from bci_online.states.labels import is_table, marker_rows, table_rows
+
+    if is_table(source, labelling):
+        return table_rows(source, labelling, reading, stderr.print)
+    if labelling.rating:
+        raise UserError(
+            f"{source} has no ratings. For markers that are ratings, give --numbers scale."
+        )
+    return marker_rows(source, labelling, reading, stderr.print)
