@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax
+from scipy.stats import sem
 
-from bci_online.arrays import FloatArray
+from bci_online.arrays import BoolArray, FloatArray
 from bci_online.errors import UserError
 from bci_online.features.smoothing import fit_dynamics
 from bci_online.states.classifiers import GRIDS, LAYER_SIZES, Fitter
@@ -73,7 +74,12 @@ class Trainer:
         self._data = replace(raw, vectors=np.where(raw.clean[:, None], features, np.nan))
         if self._fluctuation:
             plain = replace(raw, vectors=self._data.vectors[:, : raw.vectors.shape[1]])
-            if self._does_better(plain):
+            # They serve to carry a model between people. In one person they mostly add noise.
+            if raw.groups.any():
+                kept = not self._beats(plain, self._data)
+            else:
+                kept = self._beats(self._data, plain)
+            if not kept:
                 self._data, self._fluctuation = plain, None
         self.method = replace(method, fluctuations=self._fluctuation is not None)
 
@@ -95,11 +101,12 @@ class Trainer:
             self._first.rating.scale if self._first.rating else None,
         )
 
-    def _does_better(self, other: Labelled) -> bool:
-        """Whether logistic regression validates clearly better on these vectors."""
+    def _beats(self, one: Labelled, other: Labelled) -> bool:
+        """Whether logistic regression validates better on ``one``, by more than luck would give."""
         settings = GRIDS[Kind.LOGISTIC][0]
-        present, changed = (self._validate(Kind.LOGISTIC, settings, d) for d in (self._data, other))
-        return self._score(changed) > self._score(present) + _MARGIN
+        first, second = (self._validate(Kind.LOGISTIC, settings, data) for data in (one, other))
+        gains = [self._score(first, fold) - self._score(second, fold) for fold in self._folds]
+        return bool(np.mean(gains) > _MARGIN + sem(gains))
 
     def _validate(self, kind: Kind, settings: dict[str, Any], data: Labelled) -> FloatArray:
         """Every window's logits from the fit that left it out."""
@@ -109,8 +116,8 @@ class Trainer:
             logits[fold] = classifier.logits(data.vectors[fold])
         return logits
 
-    def _score(self, logits: FloatArray) -> float:
-        data = self._data
+    def _score(self, logits: FloatArray, rows: BoolArray) -> float:
+        data, logits = self._data[rows], logits[rows]
         right, total = data.clean & (logits.argmax(axis=1) == data.labels), data.clean
         return float(group_scores(right, total, data.labels, data.groups).mean())
 
@@ -119,7 +126,7 @@ class Trainer:
         results, scores = [], []
         for settings in GRIDS[kind]:
             results.append(self._validate(kind, settings, self._data))
-            scores.append(self._score(results[-1]))
+            scores.append(self._score(results[-1], self._data.clean))
             if scores[0] >= 1 - _MARGIN:
                 break
         best = int(np.argmax(np.array(scores) >= max(scores) - _MARGIN))
