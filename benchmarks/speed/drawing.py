@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from bci_online.session.config.sections import SPELLER_KEYS
+from bci_online.session.config.use import UseTable
 from benchmarks.lab import virtual_screen
 from stimuli import Arrangement, Interface, Scene
 from stimuli.flicker import luminance_frames
@@ -63,7 +63,7 @@ def table() -> Iterator[str]:
             return 1000 * taken_s
 
         for title, changes in KINDS.items():
-            scene = replace(plain.changed(**changes), labels=SPELLER_KEYS * ("speller" in title))
+            scene = replace(plain.changed(**changes), labels=UseTable().captions[:40] * ("speller" in title))
             window.load(scene, window.display(60), 0.6)
             shares = luminance_frames(scene, 60, 150)
             frames = zip(shares, window.targets.settings(shares), strict=True)
