@@ -63,7 +63,12 @@ def test_the_reference_pages_are_those_of_the_code():
         assert path.read_text(encoding="utf-8") == page, "Run python -m tools.reference"
 
 
-@over([ROOT / "docs" / f"{name}.md" for name in ("study-file", "designs", "stimuli", "extending")])
+@over(
+    [
+        ROOT / "docs" / f"{name}.md"
+        for name in ("study-file", "designs", "stimuli", "extending", "speller")
+    ]
+)
 def test_the_study_examples_are_valid(page, tmp_path):
     shutil.copytree(ROOT / "examples", tmp_path, dirs_exist_ok=True)
     for text in blocks(page, "toml"):

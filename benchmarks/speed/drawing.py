@@ -63,7 +63,9 @@ def table() -> Iterator[str]:
             return 1000 * taken_s
 
         for title, changes in KINDS.items():
-            scene = replace(plain.changed(**changes), labels=UseTable().captions[:40] * ("speller" in title))
+            scene = replace(
+                plain.changed(**changes), labels=UseTable().captions[:40] * ("speller" in title)
+            )
             window.load(scene, window.display(60), 0.6)
             shares = luminance_frames(scene, 60, 150)
             frames = zip(shares, window.targets.settings(shares), strict=True)

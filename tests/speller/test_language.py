@@ -81,6 +81,11 @@ def test_a_word_list_is_read_as_people_save_it(tmp_path, text, encoding):
 def test_a_word_list_has_counts_and_cannot_be_empty(tmp_path):
     (path := tmp_path / "words.csv").write_text("tea,30\ncoffee,2.5\n")
     assert read_words(path) == {"tea": 30, "coffee": 2.5}
+    path.write_text("Count;Word;Note\n1.500;tea;hot\n2,5E+01;coffee;\n")
+    assert read_words(path) == {"tea": 1500, "coffee": 25}
+    path.write_text("word,count\ntea,often\n")
+    with pytest.raises(UserError, match=r'Line 2 .* has the count "often"'):
+        read_words(path)
     path.write_text("1\n2\n")
     with pytest.raises(UserError, match="has no words"):
         read_words(path)
