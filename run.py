@@ -137,7 +137,9 @@ def main(arguments: list[str]) -> int:
         for tool, *options in map(str.split, CHECKS):
             call(str(Path(PYTHON).with_name(tool)), *options)
         os.environ["OMP_NUM_THREADS"] = "1"
-        pytest = [PYTHON, "-m", "pytest", "-n", "3", "--dist", "loadfile", *arguments[1:]]
+        call(PYTHON, "-m", "compileall", "-q", "bci_online", "calibration", "stimuli")
+        spread = ["-n", "3", "--dist", "loadfile", "--no-loadscope-reorder"]
+        pytest = [PYTHON, "-m", "pytest", *spread, *arguments[1:]]
         return subprocess.run(pytest, cwd=ROOT).returncode
     install()
     command = [PYTHON, "-m", "bci_online", *arguments]

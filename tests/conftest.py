@@ -36,6 +36,13 @@ def data():
     return Path(folder).resolve()
 
 
+def pytest_collection_modifyitems(items):
+    """Files that run in real time start first, so that the last workers do not wait for them."""
+    slow = {item.path for item in items if "screen" in item.fixturenames}
+    slow |= {item.path for item in items if item.get_closest_marker("timeout")}
+    items.sort(key=lambda item: item.path not in slow)
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
     """CI skips nothing."""

@@ -113,7 +113,9 @@ def test_free_use_has_the_studys_labels_its_rests_and_a_rate_with_every_pause_co
 @pytest.mark.usefixtures("screen")
 @pytest.mark.timeout(400)
 def test_speller_copies_a_sentence_through_lsl_and_is_silent_while_looking_away(simulate):
-    folder = simulate(person=VirtualPerson(0, traits=CLEAR), **CALIBRATED).folder
+    folder = simulate(
+        person=VirtualPerson(0, traits=CLEAR), use_table={"timeout_s": 6}, **CALIBRATED
+    ).folder
     use = "use", folder, "--speller", "--photosensitive", "no", "--no-console", "--json"
     with running("simulate", "--strength", 5), ThreadPoolExecutor(1) as program:
         with running(*use, "--copy", SENTENCE) as run:
@@ -131,5 +133,5 @@ def test_speller_copies_a_sentence_through_lsl_and_is_silent_while_looking_away(
             out, errors = run.communicate(timeout=60)
     assert run.returncode == 0, errors
     assert json.loads(out)["free_use"][-1]["selections"] == 0
-    assert load_session(folder).all(Selection)[before].shown.flicker_s > 14
+    assert load_session(folder).all(Selection)[before].shown.flicker_s > 5.5
     assert recompute(load_session(folder)).differences == []
