@@ -11,7 +11,7 @@ from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.errors import UserError
 
 if TYPE_CHECKING:
-    from bci_online.session.log.folder import Session
+    from bci_online.session.log.folder import AnySession
 
 app = typer.Typer()
 
@@ -44,7 +44,7 @@ def report(
     from bci_online.views.report import write_report
 
     path = write_report(
-        loaded,
+        loaded,  # type: ignore[arg-type]
         out,
         replace=force,
         unread=_unread(missing, sessions),
@@ -110,17 +110,23 @@ def export(
             stdout.print(f"{kind.upper()}{' (simulated)' * virtual}: {folder}")
 
 
-def _load(paths: list[Path]) -> "tuple[list[Session], list[str]]":
-    """Each session that can be read, once, and what is missing or left out."""
-    from bci_online.session.log.folder import LOG, find_sessions, load_session
+def _load(paths: list[Path]) -> "tuple[list[AnySession], list[str]]":
+    """Each session that can be read, once, and what is missing or left out.
+
+    State sessions among SSVEP ones are left out.
+    """
+    from bci_online.session.log.folder import LOG, StateSession, find_loadable, load_any_session
 
     for path in paths:
         if not any(path.glob(f"*/{LOG}")) and (len(paths) == 1 or not (path / LOG).exists()):
-            load_session(path)  # raises with the reason if this is no session
+            load_any_session(path)  # raises with the reason if this is no session
     missing: list[str] = []
-    if not (sessions := find_sessions(paths, partial(_tell, missing))):
+    if not (sessions := find_loadable(paths, partial(_tell, missing), load_any_session)):
         raise UserError("None of these sessions can be read. Restore them from a copy.")
-    return sessions, missing
+    others: list[AnySession] = [own for own in sessions if not isinstance(own, StateSession)]
+    for session in (own for own in sessions if others and isinstance(own, StateSession)):
+        _tell(missing, f"Left out: {session.folder} is a state session. Give those on their own.")
+    return others or sessions, missing
 
 
 def _tell(missing: list[str], text: str) -> None:

@@ -7,13 +7,15 @@ from typing import Any
 
 from bci_online.cli.output import print_json, stderr, stdout
 from bci_online.errors import UserError
+from bci_online.results.state_summary import summarise_states
 from bci_online.results.summary import summarise
+from bci_online.session.admission import Prompts
 from bci_online.session.events import Block
-from bci_online.session.live import Prompts
-from bci_online.session.log.folder import LOG, Session, load_session
-from bci_online.session.operator import Controls, Observer, Observers
-from bci_online.session.runner import Operator
+from bci_online.session.log.folder import LOG, AnySession, Session, load_any_session
+from bci_online.session.operator import OF_SSVEP, OF_STATES, Controls, Observer, Observers, Operator
+from bci_online.session.state.entries import Presented
 from bci_online.views.console import serve
+from bci_online.views.state_journal import StateProgress, print_state_result
 from bci_online.views.terminal import Progress, print_checks, print_result
 from bci_online.views.voice import Voice
 from bci_online.views.words import unlogged
@@ -21,7 +23,7 @@ from bci_online.views.words import unlogged
 _ANSWERS = {"yes": True, "y": True, "no": False, "n": False}
 
 
-def prompts(answer: str | None, *, console: bool) -> Prompts:
+def prompts(answer: str | None, *, console: bool, of_states: bool = False) -> Prompts:
     """The operator at this terminal. ``answer`` is their answer to the screening, if given."""
 
     def at_risk(question: str) -> bool:
@@ -42,19 +44,20 @@ def prompts(answer: str | None, *, console: bool) -> Prompts:
         at_risk,
         stderr.print,
         lambda checks: print_checks(stderr, checks),
-        lambda: operator(console=console, keys=True),
+        lambda: operator(console=console, keys=True, of_states=of_states),
     )
 
 
 @contextlib.contextmanager
-def operator(*, console: bool, keys: bool) -> Iterator[Operator]:
+def operator(*, console: bool, keys: bool, of_states: bool = False) -> Iterator[Operator]:
     """Progress in the terminal, with controls there and in the browser console as asked."""
-    controls = Controls()
-    observers: list[Observer] = [Progress(stderr, chatty=keys)]
+    controls = Controls(OF_STATES if of_states else OF_SSVEP)
+    observers: list[Observer] = [(StateProgress if of_states else Progress)(stderr, chatty=keys)]
     with contextlib.ExitStack() as stack:
         stack.callback(_hand_back, controls)
         if console:
-            observers.append(page := stack.enter_context(serve(controls)))
+            page = stack.enter_context(serve(controls, "trials" if of_states else "ssvep"))
+            observers.append(page)
             stderr.print(f"Operator console: {page.url}", style="bold")
         if keys:
             observers.append(stack.enter_context(contextlib.closing(Voice(stderr.print))))
@@ -86,16 +89,23 @@ def conclude(
     except BaseException:
         if (folder / LOG).is_file() and (folder / LOG).stat().st_size > size:
             with contextlib.suppress(UserError):
-                if load_session(folder).all(Block):
-                    stderr.print(f"Every finished block is kept in {folder}. {how_to_resume}")
+                kept = load_any_session(folder)
+                if unit := "block" if kept.all(Block) else "trial" if kept.all(Presented) else "":
+                    stderr.print(f"Every finished {unit} is kept in {folder}. {how_to_resume}")
         raise
-    session = load_session(folder)
-    result = summarise(session) | extra(session)
+    session = load_any_session(folder)
+    if isinstance(session, Session):
+        result = summarise(session) | extra(session)
+    else:
+        result = summarise_states(session)
     result["report"] = _report(session)
     if as_json:
         print_json(result)
     else:
-        print_result(stdout, session)
+        if isinstance(session, Session):
+            print_result(stdout, session)
+        else:
+            print_state_result(stdout, session)
         stdout.print(f"Session: {folder}")
         if result["report"]:
             stdout.print(f"Report: {result['report']}")
@@ -104,12 +114,12 @@ def conclude(
     return result
 
 
-def _report(session: Session) -> str | None:
+def _report(session: AnySession) -> str | None:
     """Where the report went. The session is whole on disk by now, so a failure is only told."""
     try:
         from bci_online.views.report import write_report
 
-        return str(write_report([session]))
+        return str(write_report([session]))  # type: ignore[list-item]
     except Exception as error:
         stderr.print(
             f"The session is saved, but its report could not be written: {error}\n"

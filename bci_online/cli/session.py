@@ -1,7 +1,8 @@
 """Commands that set up and run a session."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -12,8 +13,15 @@ from bci_online.files import refuse_existing
 
 app = typer.Typer()
 
+HOW_TO_RESUME = "To continue, run the same command with --resume."
+
 StudyArgument = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file.")]
 SessionArgument = Annotated[Path, typer.Argument(metavar="SESSION", help="A session's folder.")]
+ParticipantOption = Annotated[str, typer.Option(metavar="ID", help="Names the session's folder.")]
+ResumeFlag = Annotated[bool, typer.Option("--resume", help="Continue where it stopped.")]
+StreamOption = Annotated[
+    str | None, typer.Option(help="The amplifier, where several are in sight.")
+]
 ConsoleFlag = Annotated[bool, typer.Option(help="Serve the operator console on this machine.")]
 SpellerFlag = Annotated[bool, typer.Option("--speller", help="In free use, a keyboard.")]
 SelectionsOption = Annotated[int | None, typer.Option(min=1, help="End free use after this many.")]
@@ -32,24 +40,30 @@ ScreeningOption = Annotated[
 @app.command()
 def init(
     study: StudyArgument = Path("study.toml"),
-    stream: Annotated[
-        str | None, typer.Option(help="The amplifier, where several are in sight.")
-    ] = None,
+    stream: StreamOption = None,
     lab_network: LabNetworkFlag = False,
 ) -> None:
     """Write a commented study file, with [amplifier] filled in from the stream in sight."""
-    from bci_online.session.checks.first_look import amplifier_keys
-    from bci_online.session.config.amplifier import as_lines
     from bci_online.session.config.template import template
 
-    study.parent.mkdir(parents=True, exist_ok=True)
-    refuse_existing(study)
+    write_study(study, template, stream, lab_network=lab_network)
+
+
+def write_study(
+    path: Path, template: Callable[[dict[str, Any]], str], stream: str | None, *, lab_network: bool
+) -> None:
+    """Write a new study file from a template, and say what is left to fill in."""
+    from bci_online.session.checks.first_look import amplifier_keys
+    from bci_online.session.config.amplifier import as_lines
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    refuse_existing(path)
     keys = amplifier_keys(stream, stderr.print, lab_network=lab_network)
-    study.write_text(template({"amplifier": keys}), encoding="utf-8")
+    path.write_text(template({"amplifier": keys}), encoding="utf-8")
     if keys:
         stdout.print(f"Under [amplifier]:\n{as_lines(keys)}")
     left = "[display]" if "mains_hz" in keys else "[display] and mains_hz"
-    stdout.print(f"Wrote {study}. Fill in {left}, then: bci-online check {study}")
+    stdout.print(f"Wrote {path}. Fill in {left}, then: bci-online check {path}")
 
 
 @app.command()
@@ -58,16 +72,23 @@ def check(
     wait: Annotated[float, typer.Option(min=0, help="Seconds to wait for the stream.")] = 10,
     as_json: JsonFlag = False,
 ) -> None:
-    """Check the screen, amplifier and disk against a study. Shows no flicker."""
-    from bci_online.session.config.study_file import StudyFile
+    """Check the screen, amplifier and disk against a study of either kind. Shows no flicker."""
+    from bci_online.session.config.study_file import StudyFile, is_state_study
+    from bci_online.session.state.study_file import StateStudyFile
 
-    file = StudyFile.load(study)
+    file = StateStudyFile.load(study) if is_state_study(study) else StudyFile.load(study)
 
     from bci_online.session.checks import failures
-    from bci_online.session.live import check_rig
     from bci_online.views.terminal import print_checks
 
-    checks, reading, _ = check_rig(file, stderr.print, wait)
+    if isinstance(file, StateStudyFile):
+        from bci_online.session.state.running import check_state_rig
+
+        checks, reading, _ = check_state_rig(file, stderr.print, wait)
+    else:
+        from bci_online.session.live import check_rig
+
+        checks, reading, _ = check_rig(file, stderr.print, wait)
     if as_json:
         eeg = reading and reading.summary(file.study.amplifier)
         listed = [check.model_dump() for check in checks]
@@ -81,8 +102,8 @@ def check(
 @app.command()
 def run(
     study: StudyArgument,
-    participant: Annotated[str, typer.Option(metavar="ID", help="Names the session's folder.")],
-    resume: Annotated[bool, typer.Option("--resume", help="Continue where it stopped.")] = False,
+    participant: ParticipantOption,
+    resume: ResumeFlag = False,
     day: Annotated[
         int, typer.Option(min=1, max=999, help="A later visit checks what is known, then uses it.")
     ] = 1,
@@ -114,7 +135,7 @@ def run(
             else live.start(file, participant, folder, here, request, day=day, search=search)
         ),
         as_json=as_json,
-        how_to_resume="To continue, run the same command with --resume.",
+        how_to_resume=HOW_TO_RESUME,
     )
 
 

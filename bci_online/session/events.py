@@ -157,6 +157,12 @@ class Step(Entry):
     pass
 
 
+class Staged(Step):
+    """A step of a state session, which ``state/entries.py`` defines."""
+
+    shown: Facts
+
+
 class Rest(Step):
     """``index`` is (θ + α) / β, and ``state`` a state model's label.
 
@@ -367,6 +373,6 @@ EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 def facts(entry: Entry) -> Facts | None:
     """What the rig did in a step, if it did anything."""
-    if isinstance(entry, Answer):
+    if isinstance(entry, Answer | Staged):
         return entry.shown
     return entry.rested if isinstance(entry, Rest) else None

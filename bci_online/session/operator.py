@@ -2,10 +2,10 @@
 
 import queue
 import threading
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 from bci_online.errors import UserError
 from bci_online.session.config.study import Study
@@ -13,17 +13,49 @@ from bci_online.session.events import Entry, Point
 from bci_online.streams.signal import Chunk
 from stimuli import Scene
 
-Action = Literal["pause", "resume", "stop", "repeat", "veto", "comfort", "note"]
-ACTIONS: tuple[Action, ...] = get_args(Action)
+Action = Literal["pause", "resume", "stop", "repeat", "veto", "comfort", "note", "skip", "rate"]
 MAX_NOTE = 2000
 RATINGS = tuple("1234567")
-_ALWAYS: frozenset[Action] = frozenset({"pause", "resume", "stop", "note"})
-_WHEN = {
-    "repeat": "A search block can be repeated while it runs or in the rest after it.",
-    "veto": "An interface can be vetoed in the rest before it is shown or, where blocks have no "
-    "rests between them, while it is shown.",
-    "comfort": "A search block can be rated while it runs or in the rest after it.",
-}
+
+
+@dataclass(frozen=True)
+class Repertoire:
+    """The controls of a kind of session: ``when`` some can be used, and those that ``always`` can.
+
+    A typed digit is the control ``digit``, and ``help`` lists what can be typed.
+    """
+
+    when: Mapping[Action, str]
+    help: str
+    digit: Action = "comfort"
+    always: tuple[Action, ...] = ("pause", "resume", "stop", "note")
+
+
+OF_SSVEP = Repertoire(
+    {
+        "repeat": "A search block can be repeated while it runs or in the rest after it.",
+        "veto": "An interface can be vetoed in the rest before it is shown or, where blocks have "
+        "no rests between them, while it is shown.",
+        "comfort": "A search block can be rated while it runs or in the rest after it.",
+    },
+    "pause (p), resume (r), stop (s), repeat (b), veto (v), 1 to 7, note TEXT (n)",
+)
+OF_STATES = Repertoire(
+    {
+        "repeat": "A trial can be repeated while it runs, or until the next one begins.",
+        "skip": "A trial can be skipped during its hint or its stimulus.",
+        "rate": "An answer can be given for the participant while its question is shown.",
+    },
+    "pause (p), resume (r), stop (s), repeat (b), skip, a rating's digit, note TEXT (n)",
+    digit="rate",
+)
+
+
+class Scale(NamedTuple):
+    """A question's name and its answers."""
+
+    name: str
+    keys: tuple[str, ...]
 
 
 class Control(NamedTuple):
@@ -43,13 +75,14 @@ class Offer:
     block: int | None = None
     interface: Point | None = None
     can_veto: Callable[[Point], bool] = lambda _: True
+    scale: Scale | None = None
 
 
 class Controls:
     """Takes an operator's requests on any thread. Each is refused with a reason, or is logged."""
 
-    def __init__(self) -> None:
-        self.paused = False
+    def __init__(self, repertoire: Repertoire = OF_SSVEP) -> None:
+        self.paused, self.repertoire = False, repertoire
         self._offer: Offer | None = Offer()
         self._waiting: queue.SimpleQueue[Control] = queue.SimpleQueue()
         self._lock = threading.Lock()
@@ -57,7 +90,8 @@ class Controls:
     @property
     def offered(self) -> frozenset[Action]:
         """The controls that make sense now."""
-        return _ALWAYS | set(offer.actions) if (offer := self._offer) else frozenset()
+        offer = self._offer
+        return frozenset((*self.repertoire.always, *offer.actions) if offer else ())
 
     @property
     def about(self) -> Offer | None:
@@ -69,15 +103,21 @@ class Controls:
 
         It is about the offer that the operator has ``seen``, if their display lags behind.
         """
-        if action not in ACTIONS:
-            raise UserError(f'There is no control "{action}". Use {", ".join(ACTIONS)}.')
+        always, when = self.repertoire.always, self.repertoire.when
+        if action not in (known := (*always, *when)):
+            raise UserError(f'There is no control "{action}". Use {", ".join(known)}.')
         # A rating names its block, so it is still good when the session has just moved on.
         late = action == "comfort" and seen is not None and action in seen.actions
-        if (offer := self._offer) and not late and action not in _ALWAYS | set(offer.actions):
-            raise UserError(f"Not now. {_WHEN[action]}")
+        if (offer := self._offer) and not late and action not in (*always, *offer.actions):
+            raise UserError(f"Not now. {when[action]}")
         offer = seen if offer and seen and action in seen.actions else offer
         if action == "comfort" and text.strip() not in RATINGS:
             raise UserError("A comfort rating is a whole number from 1 (worst) to 7.")
+        if action == "rate" and offer and (scale := offer.scale):
+            if text.strip() not in scale.keys:
+                low, high = scale.keys[0], scale.keys[-1]
+                raise UserError(f"{scale.name} is a whole number from {low} to {high}.")
+            text = f"{scale.name} {text.strip()}"
         if action == "note" and not 0 < len(text.strip()) <= MAX_NOTE:
             raise UserError(f"A note needs 1 to {MAX_NOTE} characters.")
         interface = offer.interface if offer and action == "veto" else None
@@ -138,6 +178,14 @@ class Observers(Observer):
     def __init__(self, *observers: Observer) -> None:
         for name in (name for name in vars(Observer) if not name.startswith("_")):
             setattr(self, name, partial(_tell_each, [getattr(one, name) for one in observers]))
+
+
+@dataclass(frozen=True)
+class Operator:
+    """Whoever steers and watches."""
+
+    controls: Controls = field(default_factory=Controls)
+    observer: Observer = field(default_factory=Observer)
 
 
 def _tell_each(listeners: Sequence[Callable[..., None]], *news: object) -> None:

@@ -17,7 +17,7 @@ from bci_online.views.words import (
 from calibration import Estimate
 
 BLOCKS_A_LINE = 10  # of one trial each
-_WARNINGS = {"silence", "fault", "missing", "escape", "stop", "limit"}
+WARNINGS = {"silence", "fault", "missing", "escape", "stop", "limit"}
 
 
 class Line(NamedTuple):
@@ -109,7 +109,7 @@ class Journal:
 
     def _line(self, event: events.Entry) -> Line | None:
         if isinstance(event, events.Note):
-            return Line(event.kind, self._note_text(event), event.kind in _WARNINGS)
+            return Line(event.kind, self._note_text(event), event.kind in WARNINGS)
         if isinstance(event, events.Answer) and event.shown.cut == "limit":
             return Line("limit", "The limit on flicker in one sitting has been reached", warn=True)
         if isinstance(event, events.Trial) and event.flags:

@@ -82,7 +82,7 @@ class Progress(Observer):
             self._console.print(f"  Selected {event.label}: {event.text}")
         for line in lines:
             if line.kind != "end" and (self._chatty or line.kind not in _IN_THE_RESULT):
-                _print_line(self._console, line)
+                print_line(self._console, line)
 
 
 def print_result(console: Console, session: Session) -> None:
@@ -99,10 +99,11 @@ def print_result(console: Console, session: Session) -> None:
     lines += [Line("free use", _use_text(use)) for use in summarise_uses(session.events)[-1:]]
     lines += [Line("missing", text, warn=True) for text in session.damage]
     for line in filter(None, lines):
-        _print_line(console, line)
+        print_line(console, line)
 
 
-def _print_line(console: Console, line: Line) -> None:
+def print_line(console: Console, line: Line) -> None:
+    """One line of a journal."""
     text = Text.assemble((line.kind.capitalize(), "bold"), line.text and f": {line.text}")
     console.print(text, style="yellow" if line.warn else None)
 

@@ -19,6 +19,7 @@ from stimuli.display import Display
 from stimuli.errors import StimulusError
 from stimuli.media.files import Frame, Media
 
+METHOD = 1  # raise it with any change here, so that remembered results are not trusted
 _LIGHT_STEP = 0.1  # of white: 20 cd/m²
 _DARKER_BELOW = 0.8  # a change between two levels above this does not count
 _RED_SHARE, _RED_STEP = 0.8, 20 / 320  # R / (R + G + B), and the change in R − G − B

@@ -23,7 +23,7 @@ from bci_online.session.config.study_file import StudyFile
 from bci_online.session.events import Note, Trial
 from bci_online.session.log.folder import LOG, EventLog, load_session
 from bci_online.session.opening import Opening
-from bci_online.session.operator import ACTIONS, Controls, Observer, Observers
+from bci_online.session.operator import OF_SSVEP, Controls, Observer, Observers
 from bci_online.session.replay import recompute
 from bci_online.session.rigs.simulated import SimulatedEquipment
 from bci_online.session.use_request import UseRequest
@@ -143,7 +143,11 @@ def check_limits(session, runs):
 
 def check_controls(session, runs):
     accepted = [(what, text, about) for run in runs for _, what, text, about in run.accepted]
-    logged = [(n.kind, n.text, n.block) for n in session.all(Note) if n.kind in ACTIONS]
+    logged = [
+        (n.kind, n.text, n.block)
+        for n in session.all(Note)
+        if n.kind in (*OF_SSVEP.always, *OF_SSVEP.when)
+    ]
     assert logged == [(what, text, about.block) for what, text, about in accepted]
     course, blocks = session.course, list(session.course.blocks.values())
     assert course.vetoes == [about.interface for what, _, about in accepted if what == "veto"]

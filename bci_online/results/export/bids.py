@@ -13,16 +13,20 @@ import mne_bids
 from bci_online.results.export.eeg import Run
 from bci_online.results.export.marks import descriptions
 from bci_online.results.export.tables import Row, cell
+from bci_online.session.state.study import StateStudy
 from bci_online.streams import reference
-from stimuli.codes import code_table
+from stimuli.codes import code_table, state_code_table
 
-_TASK = (
-    "Look at the cued one of several targets, each flickering at its own frequency and phase. "
-    "Their frequency, colour, size, spacing and shape change between blocks as an optimiser "
-    "searches for the strongest steady-state visual evoked potential (SSVEP)."
-)
+_TITLES = {"ssvep": "SSVEP interface optimisation", "states": "Emotion and mental state"}
+_TASKS = {
+    "ssvep": "Look at the cued one of several targets, each flickering at its own frequency and "
+    "phase. Their frequency, colour, size, spacing and shape change between blocks as an optimiser "
+    "searches for the strongest steady-state visual evoked potential (SSVEP).",
+    "states": "Each trial is a hint, then a clip, a sound, a picture or a timed task that is meant "
+    "to bring about the state in its label, then any self-assessment, and a rest.",
+}
 _README = """\
-# SSVEP interface optimisation
+# {title}
 
 Recorded with bci-online. {task}
 
@@ -40,14 +44,15 @@ The participants' IDs, as the CSV tables have them:
 def write_run(run: Run, raw: mne.io.BaseRaw, rows: list[Row], root: Path) -> None:
     """Add one run, with its marks as the events."""
     path = mne_bids.BIDSPath(
-        run.subject, run.day, task="ssvep", run=f"{run.number:02}", datatype="eeg", root=root
+        run.subject, run.day, task=run.task, run=f"{run.number:02}", datatype="eeg", root=root
     )
     path = mne_bids.write_raw_bids(raw, path, readme=False, verbose="error")
     study, display, stem = run.session.study, run.part.display, path.directory / run.name
     signal = run.part.signal
+    codes = state_code_table(study.labels) if isinstance(study, StateStudy) else code_table()
     _update(
         Path(f"{stem}_eeg.json"),
-        TaskDescription=_TASK + " The EEG is simulated." * run.session.virtual,
+        TaskDescription=_TASKS[run.task] + " The EEG is simulated." * run.session.virtual,
         Instructions=study.text.instructions,
         Manufacturer="n/a",  # mne-bids would name the maker of the file format
         EEGReference=reference.in_words(signal) if signal.reference else "n/a",
@@ -58,7 +63,7 @@ def write_run(run: Run, raw: mne.io.BaseRaw, rows: list[Row], root: Path) -> Non
     _update(
         Path(f"{stem}_events.json"),
         **{name: {"Description": text} for name, text in described.items() if name != "value"},
-        value={"Description": described["value"], "Levels": code_table()},
+        value={"Description": described["value"], "Levels": codes},
         StimulusPresentation={
             "SoftwareName": "bci-online",
             "SoftwareVersion": run.part.versions["bci-online"],
@@ -79,10 +84,12 @@ def describe_dataset(runs: Sequence[Run], root: Path) -> None:
     virtual = any(session.virtual for session in people.values())
     _update(
         root / "dataset_description.json",
-        Name="SSVEP interface optimisation" + " (simulated)" * virtual,
+        Name=_TITLES[runs[0].task] + " (simulated)" * virtual,
         GeneratedBy=[{"Name": n, "Version": version(n)} for n in ("bci-online", "mne-bids")],
     )
-    readme = _README.format(task=_TASK, people="\n".join(lines))
+    readme = _README.format(
+        title=_TITLES[runs[0].task], task=_TASKS[runs[0].task], people="\n".join(lines)
+    )
     (root / "README").write_text(readme, encoding="utf-8")
 
 

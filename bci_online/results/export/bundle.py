@@ -10,16 +10,16 @@ from pathlib import Path
 from bci_online.errors import UserError
 from bci_online.files import scratch_beside
 from bci_online.jobs import each
-from bci_online.results.export import FORMATS, bids, eeg, shareable
+from bci_online.results.export import FORMATS, bids, eeg, shareable, state_tables
 from bci_online.results.export.eeg import Run
 from bci_online.results.export.tables import write_tables
-from bci_online.session.log.folder import Session, is_taken
+from bci_online.session.log.folder import AnySession, Session, StateSession, is_taken
 
 MISSING = "missing.txt"
 
 
 def write_export(
-    sessions: Sequence[Session],
+    sessions: Sequence[AnySession],
     out: Path,
     formats: Collection[str] = FORMATS,
     *,
@@ -37,6 +37,10 @@ def write_export(
         raise UserError(
             f"{out} already exists, and nothing is overwritten. Give another folder with --out."
         )
+    of_states = [session for session in sessions if isinstance(session, StateSession)]
+    of_flicker = [session for session in sessions if isinstance(session, Session)]
+    if of_states and of_flicker:
+        raise UserError("SSVEP sessions and state sessions are two datasets. Export them apart.")
     ids = Counter((session.opened.participant, session.opened.day) for session in sessions)
     if twice := [name for (name, _), count in ids.items() if count > 1]:
         raise UserError(f'Several sessions have the participant "{twice[0]}". Export them apart.')
@@ -48,7 +52,10 @@ def write_export(
         draft.mkdir()
         if "csv" in formats:
             (draft / "csv").mkdir()
-            write_tables(sessions, draft / "csv")
+            if of_states:
+                state_tables.write_tables(of_states, draft / "csv")
+            else:
+                write_tables(of_flicker, draft / "csv")
         lost = _unlogged(sessions) if copies else []
         lost += _write_eeg(runs, scratch, draft, formats, notify)
         for session, text in lost:
@@ -72,7 +79,7 @@ def _write_eeg(
     draft: Path,
     formats: Collection[str],
     notify: Callable[[str], None],
-) -> list[tuple[Session, str]]:
+) -> list[tuple[AnySession, str]]:
     """Returns what could not be read."""
     written, lost, fif = [], [], draft / "fif" if "fif" in formats else None
     converted = each(partial(_convert, scratch, fif), runs)
@@ -94,7 +101,7 @@ def _write_eeg(
     return lost
 
 
-def _unlogged(sessions: Sequence[Session]) -> list[tuple[Session, str]]:
+def _unlogged(sessions: Sequence[AnySession]) -> list[tuple[AnySession, str]]:
     """Recordings whose entry in the log is lost, and with it their clock and channels."""
     return [
         (session, f"{path.name} has no entry in the log that can be read, and is left out.")
@@ -112,7 +119,7 @@ def _convert(scratch: Path, fif: Path | None, run: Run) -> eeg.Staged:
     return done
 
 
-def _runs(sessions: Sequence[Session], microvolts_per_unit: float | None) -> list[Run]:
+def _runs(sessions: Sequence[AnySession], microvolts_per_unit: float | None) -> list[Run]:
     runs, days = [], any(session.opened.day > 1 for session in sessions)
     for session, subject in zip(sessions, _subjects(sessions), strict=True):
         for number, part in enumerate(session.parts, 1):
@@ -128,7 +135,7 @@ def _runs(sessions: Sequence[Session], microvolts_per_unit: float | None) -> lis
     return runs
 
 
-def _subjects(sessions: Sequence[Session]) -> list[str]:
+def _subjects(sessions: Sequence[AnySession]) -> list[str]:
     """BIDS allows only ASCII letters and digits. Where those do not tell people apart, numbers."""
     people = list(dict.fromkeys(session.opened.participant for session in sessions))
     labels = [re.sub("[^A-Za-z0-9]", "", person) for person in people]

@@ -19,7 +19,7 @@ from bci_online.results.export.marks import events_of, marks
 from bci_online.results.export.tables import Row, as_text
 from bci_online.results.export.timeline import Timeline
 from bci_online.session.events import Part, facts
-from bci_online.session.log.folder import Session
+from bci_online.session.log.folder import AnySession, StateSession
 from bci_online.session.rigs.recorded import MissingEEG, part_chunks
 from bci_online.streams.signal import Chunk
 
@@ -33,7 +33,7 @@ _FIF_ID = 31  # the type of a tag that holds a version, eight bytes of machine a
 class Run:
     """One part of a session. ``name`` is how its files begin."""
 
-    session: Session
+    session: AnySession
     part: Part
     subject: str
     number: int
@@ -41,9 +41,13 @@ class Run:
     day: str | None = None  # its BIDS session, where anyone came on more than one day
 
     @property
+    def task(self) -> str:
+        return "states" if isinstance(self.session, StateSession) else "ssvep"
+
+    @property
     def name(self) -> str:
         day = f"_ses-{self.day}" if self.day else ""
-        return f"sub-{self.subject}{day}_task-ssvep_run-{self.number:02}"
+        return f"sub-{self.subject}{day}_task-{self.task}_run-{self.number:02}"
 
     @property
     def source(self) -> Path:
@@ -129,7 +133,8 @@ def write_fif(run: Run, raw: mne.io.BaseRaw, rows: list[Row], folder: Path) -> N
     columns = ([row[name] for row in rows] for name in ("onset", "duration", "trial_type"))
     raw.set_annotations(mne.Annotations(*columns), verbose="error")
     simulated = ", simulated: the participant is virtual" * run.session.virtual
-    raw.info["description"] = f"SSVEP session of bci-online{simulated}"
+    kind = "SSVEP" if run.task == "ssvep" else "State"
+    raw.info["description"] = f"{kind} session of bci-online{simulated}"
     for path in raw.save(folder / f"{run.name}_raw.fif", verbose="error"):
         _blank_machine(Path(path))
 

@@ -3,17 +3,17 @@
 from collections import ChainMap
 from collections.abc import Iterator
 
-from bci_online.results.export.tables import FACTORS, Row, answer_row, answers
+from bci_online.results.export import state_marks
+from bci_online.results.export.tables import FACTORS, Row, Stretch, answer_row, answers
 from bci_online.results.export.timeline import Timeline
 from bci_online.session.config.factors import BUILT_IN
 from bci_online.session.events import Answer, Closed, Entry, Note, Part, Rest, Trial, facts
-from bci_online.session.log.folder import Session
+from bci_online.session.log.folder import AnySession, Session, StateSession
 from stimuli import Scene
 from stimuli.codes import code_of
 
-_DESCRIPTIONS = {
+_IN_ANY_SESSION = {
     "trial_type": (
-        "cue, baseline, flicker/PHASE/target_N (N is the cued target), decision/target_N, "
         "rest/PURPOSE, operator/CONTROL and amplifier/EVENT. "
         "BAD_ACQ_SKIP is a gap in the EEG, filled with zeros; "
         "BAD boundary is a jump of the clock or a gap that was not filled; BAD_unlogged follows "
@@ -21,6 +21,11 @@ _DESCRIPTIONS = {
     ),
     "sample": "The sample nearest to the onset, counted from 0.",
     "value": "The code of the integer marker and the TTL pulse at this onset.",
+}
+_DESCRIPTIONS = {
+    "trial_type": (
+        "cue, baseline, flicker/PHASE/target_N (N is the cued target), decision/target_N, "
+    ),
     "arm": "The arm that was searching, or whose result was shown.",
     "block": "The block, counted from 1.",
     "cue": "The target to look at, counted from 1 in reading order.",
@@ -31,17 +36,21 @@ _DESCRIPTIONS = {
     "dropped_frames": "Frames that the screen missed during the flicker.",
     "display_delay_ms": "How long light lagged the onset, by a photodiode; not applied to onset.",
 }
-Stretch = tuple[str, float, float, Row]
 
 
-def descriptions(session: Session) -> dict[str, str]:
+def descriptions(session: AnySession) -> dict[str, str]:
     """What each column of the events means."""
+    own = _described(session) if isinstance(session, Session) else state_marks.described(session)
+    return _IN_ANY_SESSION | own | {"trial_type": own["trial_type"] + _IN_ANY_SESSION["trial_type"]}
+
+
+def _described(session: Session) -> dict[str, str]:
     used = (own.factors.used for own in (session.study, *session.study.searches.values()))
     factors = ChainMap(*used, {name: BUILT_IN[name] for name in FACTORS}).items()
     return _DESCRIPTIONS | {name: factor.description or factor.label for name, factor in factors}
 
 
-def marks(session: Session, part: Part, timeline: Timeline) -> list[Row]:
+def marks(session: AnySession, part: Part, timeline: Timeline) -> list[Row]:
     """Rows with ``onset`` and ``duration`` in seconds of the file, and the ``descriptions``."""
     rows: list[Row] = [
         {"onset": at_s, "duration": s, "trial_type": "BAD_ACQ_SKIP" if s else "BAD boundary"}
@@ -56,8 +65,11 @@ def marks(session: Session, part: Part, timeline: Timeline) -> list[Row]:
     return sorted(within, key=lambda row: row["onset"])
 
 
-def _stretches(session: Session, part: Part) -> Iterator[Stretch]:
-    scenes = {id(answer): scene for answer, scene in answers(session)}
+def _stretches(session: AnySession, part: Part) -> Iterator[Stretch]:
+    if isinstance(session, StateSession):
+        own = state_marks.stretches(session)
+    else:
+        own = {id(answer): [*_answer(answer, scene)] for answer, scene in answers(session)}
     logged_s, closed = -float("inf"), False
     for event in events_of(session, part):
         logged_s = done.end_s if (done := facts(event)) else logged_s
@@ -67,13 +79,13 @@ def _stretches(session: Session, part: Part) -> Iterator[Stretch]:
         elif isinstance(event, Note) and event.kind != "missing":
             source = "amplifier" if event.kind in ("silence", "fault", "back") else "operator"
             yield f"{source}/{event.kind}", event.time_s, event.time_s, {}
-        elif isinstance(event, Answer):
-            yield from _answer(event, scenes[id(event)])
+        else:
+            yield from own.get(id(event), ())
     if not closed:
         yield "BAD_unlogged", logged_s, float("inf"), {}
 
 
-def events_of(session: Session, part: Part) -> Iterator[Entry]:
+def events_of(session: AnySession, part: Part) -> Iterator[Entry]:
     """The entries that were logged in a part, also if the next part's first entry is lost."""
     samples = 0
     for event in session.events[session.events.index(part) + 1 :]:

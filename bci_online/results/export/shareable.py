@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from bci_online.session.events import Check, Note
-from bci_online.session.log.folder import Session
+from bci_online.session.log.folder import AnySession
 
 _STREAM = re.compile(r'" \(([^"]*, \d+ channels, [^")]*)\)')
 _DATA_FOLDER = re.compile(r"(?<=GB free in ).*(?=; [\d.]+ GB wanted)", re.DOTALL)
@@ -21,7 +21,7 @@ def relative(text: str, folders: Iterable[Path]) -> str:
     return text
 
 
-def damage(session: Session) -> list[str]:
+def damage(session: AnySession) -> list[str]:
     """What is missing of a session, with files by their names."""
     return [relative(text, [session.folder]) for text in session.damage]
 

@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from stimuli import Scene
 from stimuli.codes import code_table
 
 Row = dict[str, Any]
+Stretch = tuple[str, float, float, Row]  # a name, its start and end, and further columns
 FACTORS = tuple(BUILT_IN)[:6]  # in every export; any other is there if a study has it
 _MEASURES = ("trials_used", "score", "standard_error", "ersp", "snr", "accuracy")
 _SMALL = 1e-3  # below it, six decimals would lose a number such as a power in V²
@@ -191,19 +192,23 @@ def cell(value: Any, missing: str = "") -> str:
     return f"{value:.6g}" if 0 < abs(value) < _SMALL else str(round(value, 6))
 
 
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Row]) -> None:
+    """A new table, marked as UTF-8 so that Excel reads any language."""
+    with path.open("x", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(map(cell, columns))
+        writer.writerows([cell(row.get(column)) for column in columns] for row in rows)
+
+
 def write_codes(path: Path) -> None:
     """What each integer marker and TTL code means."""
-    with path.open("x", encoding="utf-8-sig", newline="") as file:
-        csv.writer(file).writerows([("code", "meaning"), *code_table().items()])
+    rows = ({"code": code, "meaning": meaning} for code, meaning in code_table().items())
+    write_csv(path, ("code", "meaning"), rows)
 
 
 def write_tables(sessions: Sequence[Session], folder: Path) -> None:
-    """One CSV file for each table, marked as UTF-8 so that Excel reads any language."""
+    """One CSV file for each table."""
     write_codes(folder / "codes.csv")
     everyone = [tables(session) for session in sessions]
     for name, columns in columns_of(sessions).items():
-        with (folder / f"{name}.csv").open("x", encoding="utf-8-sig", newline="") as file:
-            writer = csv.writer(file)
-            writer.writerow(columns)
-            rows = (row for own in everyone for row in own[name])
-            writer.writerows([cell(row.get(column)) for column in columns] for row in rows)
+        write_csv(folder / f"{name}.csv", columns, (row for own in everyone for row in own[name]))

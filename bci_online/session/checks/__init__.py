@@ -1,7 +1,9 @@
-"""One list of what is right and wrong with a rig, before anyone is shown any flicker."""
+"""One list of what is right and wrong with a rig, before anyone is shown anything."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,9 +14,12 @@ from bci_online.session.config.study import Study
 from bci_online.session.events import Check
 from bci_online.session.log.folder import IMAGES
 from bci_online.session.rigs.live import LiveEquipment, connect, open_window
+from bci_online.session.state.study import AnyStudy
+from bci_online.streams.discovery import Found
 from bci_online.streams.listening import listen
 from bci_online.streams.signal import SignalInfo
 from stimuli import StimulusError
+from stimuli.presenter import Measured, Presenter
 
 
 class CheckedRig(NamedTuple):
@@ -25,7 +30,22 @@ class CheckedRig(NamedTuple):
     equipment: LiveEquipment | None
 
 
-@contextlib.contextmanager
+@dataclass(frozen=True)
+class Needs:
+    """A kind of session's own window, lines in the check list and way of reading the EEG.
+
+    ``private`` and ``decides`` are as in ``LiveEquipment``.
+    """
+
+    window: Callable[[], Presenter]
+    of_screen: Callable[[Measured], Iterable[Check]]
+    of_eeg: Callable[[Found, Reading, Presenter | None], Iterable[Check]]
+    of_plan: Callable[[SignalInfo | None], Iterable[Check]]
+    adjusted: Callable[[Reading], Reading] = lambda reading: reading
+    private: bool = False
+    decides: bool = True
+
+
 def checked_rig(
     study: Study,
     data_folder: Path,
@@ -37,34 +57,62 @@ def checked_rig(
     wait_s: float | None = None,
     spelling: bool = False,
     began: SignalInfo | None = None,
-) -> Iterator[CheckedRig]:
-    """Check the rig, for a new session or for one that ``began`` with this reading of the stream.
+) -> contextlib.AbstractContextManager[CheckedRig]:
+    """Check the rig for an SSVEP session.
 
     Equipment for ``spelling`` keeps its markers and selections off LSL, unless the study asks.
     """
-    checks: list[Check] = []
     private = spelling and not study.use.speller_on_lsl
+    window = partial(
+        open_window,
+        study,
+        study.stimulus_limits,
+        screened=screened,
+        private=private,
+        exposure_s=exposure_s,
+        image_folder=study.code_folder or data_folder / IMAGES,  # a stored session has copies
+    )
+
+    needs = Needs(
+        window,
+        partial(screen.check, study),
+        partial(eeg.check, study, state_model=state_model),
+        partial(plan.check, study, data_folder),
+        private=private,
+    )
+    return checked(study, needs, notify, wait_s=wait_s, began=began)
+
+
+@contextlib.contextmanager
+def checked(
+    study: AnyStudy,
+    needs: Needs,
+    notify: Callable[[str], None],
+    *,
+    wait_s: float | None,
+    began: SignalInfo | None,
+) -> Iterator[CheckedRig]:
+    """Check the rig, for a new session or one that ``began`` with this reading of the stream."""
+    checks: list[Check] = []
     with contextlib.ExitStack() as stack:
         presenter = inlet = reading = equipment = None
         notify("Measuring the screen")
         with _failure_of("Screen", checks):
-            images = study.code_folder or data_folder / IMAGES  # a stored session has copies
-            window = open_window(
-                study, screened=screened, private=private, images=images, exposure_s=exposure_s
-            )
-            presenter = stack.enter_context(window)
-            checks += screen.check(study, presenter.measured)
+            presenter = stack.enter_context(needs.window())
+            checks += needs.of_screen(presenter.measured)
         with _failure_of("Stream", checks):
             # There is no point in a long wait for the amplifier once the screen has failed.
             inlet = connect(study, notify, 0 if failures(checks) else wait_s)
             notify(f"Listening to {inlet.stream}")
-            reading = read(inlet.xml, study.amplifier, listen(inlet), began)
-            checks += eeg.check(study, inlet.stream, reading, presenter, state_model)
-        checks += plan.check(study, data_folder, reading.info if reading else None)
+            reading = needs.adjusted(read(inlet.xml, study.amplifier, listen(inlet), began))
+            checks += needs.of_eeg(inlet.stream, reading, presenter)
+        checks += needs.of_plan(reading.info if reading else None)
         if presenter and inlet and reading and not failures(checks):
-            info, chunk_s = reading.info, reading.excerpt.chunk_s
             equipment = LiveEquipment(
-                study, presenter, inlet, info, checks, chunk_s=chunk_s, private=private
+                *(study, presenter, inlet, reading.info, checks),
+                chunk_s=reading.excerpt.chunk_s,
+                private=needs.private,
+                decides=needs.decides,
             )
         yield CheckedRig(checks, reading, equipment)
 

@@ -9,7 +9,7 @@ import numpy as np
 from bci_online.errors import UserError
 from bci_online.features.electrodes import canonical_labels, posterior
 from bci_online.session.checks.reading import Reading, rounded_rate_hz
-from bci_online.session.config.amplifier import column_of, scored_columns, to_add
+from bci_online.session.config.amplifier import AmplifierTable, column_of, scored_columns, to_add
 from bci_online.session.config.study import Study
 from bci_online.session.events import Check
 from bci_online.session.protocol.photodiode import light_delay_s
@@ -34,40 +34,55 @@ def check(
     presenter: Presenter | None,
     state_model: Path | None,
 ) -> Iterator[Check]:
-    """The lines about the amplifier."""
-    yield Check.of("Stream", str(stream))  # not its host or source id, which identify the rig
-    yield _labels(study, reading)
-    if reading.info.reference or reading.lacks_reference:
-        yield _reference(reading.info)
-    yield _rate(reading)
-    if reading.excerpt.chunk_s:
-        yield _chunks(study, reading.excerpt.chunk_s)
-    yield _clock(reading.excerpt.sync)
-    if study.amplifier.photodiode and presenter:
-        yield _display_delay(study, stream, reading, presenter)
-    yield _unit(reading)
-    yield _electrodes(study, reading)
-    yield _mains(study, reading)
+    """The lines about the amplifier in an SSVEP session."""
+    table = study.amplifier
+    yield from of_amplifier(table, stream, reading, presenter, _visual_labels(table, reading))
     if state_model:
         yield _state_model(study, reading.info, state_model)
 
 
-def _labels(study: Study, reading: Reading) -> Check:
-    info, table, left_out = reading.info, study.amplifier, reading.left_out
-    scored = [info.labels[column] for column in scored_columns(info, table)]
+def of_amplifier(
+    table: AmplifierTable,
+    stream: Found,
+    reading: Reading,
+    presenter: Presenter | None,
+    labels: Check,
+) -> Iterator[Check]:
+    """The lines that every kind of session has, with its own on the ``labels``."""
+    yield Check.of("Stream", str(stream))  # not its host or source id, which identify the rig
+    yield labels
+    if reading.info.reference or reading.lacks_reference:
+        yield _reference(reading.info)
+    yield _rate(reading)
+    if reading.excerpt.chunk_s:
+        yield _chunks(table, reading.excerpt.chunk_s)
+    yield _clock(reading.excerpt.sync)
+    if table.photodiode and presenter:
+        yield _display_delay(table, stream, reading, presenter)
+    yield _unit(reading)
+    yield _electrodes(table, reading)
+    yield _mains(table, reading)
+
+
+def of_labels(reading: Reading, used: str, remedies: list[str]) -> Check:
+    """The line on the channels, of which a session says how they are ``used``."""
+    info, left_out = reading.info, reading.left_out
     unused = [
         f"{label} ({left_out[label]})" if label in left_out else label
         for label in info.labels
         if label not in reading.labels
     ]
-    found = f"{len(info.eeg)} EEG channels; scoring on {', '.join(scored)}"
+    found = f"{len(info.eeg)} EEG channels; {used}"
     found += f"; not decoded: {', '.join(unused)}" if unused else ""
-    remedies = []
     if left_out:
-        remedies.append(
-            "Some channels were left out because of their samples. To settle the choice, add "
-            + to_add(channels=reading.labels)
-        )
+        settle = "Some channels were left out because of their samples. To settle the choice, add "
+        remedies = [settle + to_add(channels=reading.labels), *remedies]
+    return Check.of("Labels", found, warn="\n".join(remedies) or None)
+
+
+def _visual_labels(table: AmplifierTable, reading: Reading) -> Check:
+    info, remedies = reading.info, []
+    scored = [info.labels[column] for column in scored_columns(info, table)]
     if not (table.score_channels or posterior(scored)):
         unplaced = not all(canonical_labels(reading.labels))
         remedies.append(
@@ -80,7 +95,7 @@ def _labels(study: Study, reading: Reading) -> Check:
                 + to_add(score_channels=scored)
             )
         )
-    return Check.of("Labels", found, warn="\n".join(remedies) or None)
+    return of_labels(reading, f"scoring on {', '.join(scored)}", remedies)
 
 
 def _reference(info: SignalInfo) -> Check:
@@ -101,12 +116,12 @@ def _rate(reading: Reading) -> Check:
     return Check.of("Rate", found, warn=remedy if excerpt.gaps else None)
 
 
-def _chunks(study: Study, chunk_s: float) -> Check:
+def _chunks(table: AmplifierTable, chunk_s: float) -> Check:
     found = f"samples come every {chunk_s:.1f} s, so each decision can be that much later"
     remedy = "Have the sender use shorter chunks."
     if chunk_s > _LONGEST_CHUNK_S:
         return Check.of("Chunks", found, fail=f"{remedy} The limit is {_LONGEST_CHUNK_S:.0f} s.")
-    if not study.amplifier.delay_s:
+    if not table.delay_s:
         remedy += (
             " If it also holds samples back, its stamps are late and nothing here can show it. "
             "Only for one that keeps a second queued, like OpenBCI's brainflow_lsl.py, add "
@@ -124,8 +139,10 @@ def _clock(sync: ClockSync) -> Check:
     return Check.of("Clock", found, warn="For the best timing, have the sender stamp in LSL time.")
 
 
-def _display_delay(study: Study, stream: Found, reading: Reading, presenter: Presenter) -> Check:
-    info, table, chunk_s = reading.info, study.amplifier, reading.excerpt.chunk_s
+def _display_delay(
+    table: AmplifierTable, stream: Found, reading: Reading, presenter: Presenter
+) -> Check:
+    info, chunk_s = reading.info, reading.excerpt.chunk_s
     lag_s = 1.2 * chunk_s + table.delay_s + _FLASH_S
     ring = RingBuffer(len(info.labels), info.rate_hz, 2 * (_FLASHES * _FLASH_S + lag_s))
     flashes_s = []
@@ -171,14 +188,14 @@ def _unit(reading: Reading) -> Check:
     )
 
 
-def _electrodes(study: Study, reading: Reading) -> Check:
+def _electrodes(table: AmplifierTable, reading: Reading) -> Check:
     info, judged = reading.info, reading.electrodes
     faults = [
         f"{name} {e.fault}" for name, e in zip(reading.labels, judged, strict=True) if e.fault
     ]
     if not faults:
         return Check.of("Electrodes", "none is flat, saturated or noisy")
-    dead = [not judged[info.eeg.index(c)].works for c in scored_columns(info, study.amplifier)]
+    dead = [not judged[info.eeg.index(c)].works for c in scored_columns(info, table)]
     remedy = "Reseat them, check reference and ground, or leave them out of amplifier.channels."
     if reading.is_counts and np.mean([electrode.loud for electrode in judged]) > 0.5:
         remedy += ' If the values are raw counts, give their step as amplifier.unit, like "0.1 uV".'
@@ -189,8 +206,8 @@ def _electrodes(study: Study, reading: Reading) -> Check:
     return Check.of("Electrodes", ", ".join(faults), fail=failure, warn=remedy)
 
 
-def _mains(study: Study, reading: Reading) -> Check:
-    stated_hz, hum_hz = study.amplifier.mains_hz, reading.hum_hz
+def _mains(table: AmplifierTable, reading: Reading) -> Check:
+    stated_hz, hum_hz = table.mains_hz, reading.hum_hz
     if hum_hz in (None, stated_hz):
         return Check.of("Mains", f"{stated_hz} Hz")
     found = f"the hum is at {hum_hz} Hz, but amplifier.mains_hz is {stated_hz}"

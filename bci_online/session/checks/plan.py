@@ -43,13 +43,18 @@ def check(study: Study, data_folder: Path, info: SignalInfo | None) -> Iterator[
         f"screen, a depth of {limits.max_depth:g} and a red share of {limits.max_red_share:g}",
     )
     if info:
-        needed = 2 * longest_s * info.rate_hz * (8 * len(info.labels) + 9) + _SPARE_BYTES
-        existing = next(p for p in (data_folder, *data_folder.resolve().parents) if p.exists())
-        free = shutil.disk_usage(existing).free
-        found = f"{free / 1e9:.1f} GB free in the data folder; {needed / 1e9:.2f} GB wanted"
-        yield Check.of(
-            "Disk", found, fail="Free some space, or change data_folder." if free < needed else None
-        )
+        yield of_disk(longest_s, data_folder, info)
+
+
+def of_disk(longest_s: float, data_folder: Path, info: SignalInfo) -> Check:
+    """Whether there is room for twice so long a recording."""
+    needed = 2 * longest_s * info.rate_hz * (8 * len(info.labels) + 9) + _SPARE_BYTES
+    existing = next(p for p in (data_folder, *data_folder.resolve().parents) if p.exists())
+    free = shutil.disk_usage(existing).free
+    found = f"{free / 1e9:.1f} GB free in the data folder; {needed / 1e9:.2f} GB wanted"
+    return Check.of(
+        "Disk", found, fail="Free some space, or change data_folder." if free < needed else None
+    )
 
 
 def _frequencies(study: Study) -> str:

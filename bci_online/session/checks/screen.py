@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from bci_online.session.config.sections import DisplayTable
 from bci_online.session.config.study import Study
 from bci_online.session.events import Check
 from bci_online.session.protocol import feasibility
@@ -12,12 +13,12 @@ from stimuli.presenter.lettering import font_file
 from stimuli.presenter.scripts import is_garbled
 
 
-def check(study: Study, measured: Measured) -> Iterator[Check]:
-    """The lines about the screen."""
+def of_display(table: DisplayTable, measured: Measured) -> Iterator[Check]:
+    """The lines about the screen itself."""
     display, (width_px, height_px) = measured.display, measured.size_px
     yield Check.of(
         "Screen",
-        f"number {study.display.screen} of {measured.screens}, {width_px} × {height_px} pixels, "
+        f"number {table.screen} of {measured.screens}, {width_px} × {height_px} pixels, "
         f"{display.width_cm:g} × {display.height_cm:.3g} cm at {display.distance_cm:g} cm, "
         f"gamma {display.gamma:.3g}",
     )
@@ -27,6 +28,11 @@ def check(study: Study, measured: Measured) -> Iterator[Check]:
         found = f"no vsync: a virtual screen paced at {display.refresh_hz:g} Hz"
         yield Check.of("Refresh", found, warn="Never use a virtual screen with a person.")
 
+
+def check(study: Study, measured: Measured) -> Iterator[Check]:
+    """Those lines, and whether an SSVEP study's interfaces and words can be shown."""
+    yield from of_display(study.display, measured)
+    display = measured.display
     each = [own for one in study.searches.values() for own in feasibility.objections(one, display)]
     share = each.count(None) / len(each)
     found = f"{share:.0%} of the study's interfaces fit the screen and the limits"
@@ -36,10 +42,11 @@ def check(study: Study, measured: Measured) -> Iterator[Check]:
     yield Check.of("Interfaces", found, fail=feasibility.obstacle(study, display), warn=remedy)
 
     labels = [*(study.targets.labels or ()), *study.use.captions]
-    yield _text([*dict(study.text).values(), *labels])
+    yield of_text([*dict(study.text).values(), *labels])
 
 
-def _text(texts: list[str]) -> Check:
+def of_text(texts: list[str]) -> Check:
+    """Whether these can be drawn."""
     try:
         for text in texts:
             font_file(text)

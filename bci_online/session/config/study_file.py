@@ -1,16 +1,17 @@
 """A study on disk, and where its sessions go. Light to import, so that a mistake shows at once."""
 
 import re
+import tomllib
 from dataclasses import dataclass
 from pathlib import Path
 
 from bci_online.errors import UserError
 from bci_online.session.config.study import Study
-from bci_online.tomlfile import load_toml, parse_toml
+from bci_online.tomlfile import MAX_BYTES, load_toml, parse_toml
 from stimuli import Limits, StimulusError
 
 _RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
-_STUDY = """\
+DEMO_RIG = """\
 # The demo's study. Its participant is virtual, and so is every result.
 [display]
 width_cm = 53
@@ -48,6 +49,11 @@ class StudyFile:
         A session that is resumed has its objective already, and may be of format 1, whose defaults
         allowed files that today's do not.
         """
+        if is_state_study(path):
+            raise UserError(
+                f"{path} has [[stimuli]], so it is a state study. Run it with `bci-online state "
+                "record`, or rehearse it with `bci-online state demo --study`."
+            )
         try:
             study = load_toml(path, Study)
         except UserError:
@@ -82,6 +88,15 @@ class StudyFile:
         )
 
 
+def is_state_study(path: Path) -> bool:
+    """Whether a file can be read, and is of clips or tasks."""
+    try:
+        small = path.is_file() and path.stat().st_size <= MAX_BYTES
+        return small and "stimuli" in tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        return False
+
+
 def code_folder_of(study_file: Path | None) -> Path | None:
     """Where the lab's own code lies, if the user has named a study file for it."""
     if study_file and not study_file.is_file():
@@ -91,7 +106,7 @@ def code_folder_of(study_file: Path | None) -> Path | None:
 
 def demo_study(blocks: int | None = None, *, window: bool = False) -> StudyFile:
     """The default study, or one of so many long ``blocks``. In a window it starts sooner."""
-    text = _STUDY + _IN_REAL_TIME * window
+    text = DEMO_RIG + _IN_REAL_TIME * window
     if blocks is not None:
         text += f"\n[search]\nblocks = {blocks}\n"
         needed_s = (blocks + 12) * 32  # with the confirmation, calibration and some repeats

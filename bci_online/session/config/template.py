@@ -3,7 +3,7 @@
 import ast
 import inspect
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from pydantic import BaseModel
 from bci_online.session.config.factors import BUILT_IN, FactorsTable
 from bci_online.session.config.implied import LONG_BLOCKS
 from bci_online.session.config.keys import Table
+from bci_online.session.config.sections import ProtocolTable
 from bci_online.session.config.study import Study
 from calibration import Continuous
 
@@ -46,21 +47,34 @@ class Key(NamedTuple):
     meaning: str
 
 
-def sections() -> Iterator[tuple[str, str, list[Key]]]:
-    """Each section's name, remark and keys. The keys above the first section have no name."""
+Section = tuple[str, str, list[Key]]
+
+
+def sections() -> Iterator[Section]:
+    """Those of an SSVEP study."""
     usual = Study.model_validate({"display": {"monitor": "any"}, "amplifier": {"mains_hz": 50}})
-    yield "", "", list(_keys(usual))
+    return sections_of(usual)
+
+
+def sections_of(usual: Table) -> Iterator[Section]:
+    """Each section's name, remark and keys. The keys above the first section have no name."""
+    yield "", "", list(keys_of(usual))
     for name, table in usual:
         if isinstance(table, FactorsTable):
             yield name, _FACTORS, list(_factors(table))
         elif isinstance(table, Table):
-            yield name, vars(type(table))["__doc__"] or "", list(_keys(table))
+            yield name, vars(type(table))["__doc__"] or "", list(keys_of(table))
 
 
 def template(given: Mapping[str, Mapping[str, Any]] | None = None) -> str:
     """A study file that lists every key, with those that are ``given`` filled in by section."""
-    lines = [_HEAD]
-    for section, remark, keys in sections():
+    return "\n".join([_HEAD, *lines_of(sections(), given)]) + _TAIL
+
+
+def lines_of(listed: Iterable[Section], given: Mapping[str, Mapping[str, Any]] | None) -> list[str]:
+    """Every key of these sections, commented out unless it is ``given`` or must be filled in."""
+    lines: list[str] = []
+    for section, remark, keys in listed:
         lines += [f"\n[{section}]"] * bool(section) + [f"# {line}" for line in remark.splitlines()]
         own = (given or {}).get(section, {})
         for name, value, is_example, meaning in keys:
@@ -69,15 +83,18 @@ def template(given: Mapping[str, Mapping[str, Any]] | None = None) -> str:
             else:
                 line, meaning = f"# {name} = {value}", "e.g. " * is_example + meaning
             lines.append(f"{line:<28}  # {meaning}" if meaning else line)
-    return "\n".join(lines) + _TAIL
+    return lines
 
 
-def _keys(table: BaseModel) -> Iterator[Key]:
+def keys_of(table: BaseModel) -> Iterator[Key]:
+    """A table's own keys, with its values as their defaults."""
     meanings = _attribute_docstrings(type(table))
     for name, field in type(table).model_fields.items():
-        if not isinstance(default := getattr(table, name), BaseModel) and default != ():
+        default = getattr(table, name)
+        tables = default if isinstance(default, tuple) else (default,)
+        if not all(isinstance(own, BaseModel) for own in tables):
             meaning = meanings.get(name, "")
-            if name in LONG_BLOCKS:
+            if name in LONG_BLOCKS and isinstance(table, ProtocolTable):
                 meaning += f" With long blocks: {_toml(LONG_BLOCKS[name])}."
             value = field.examples[0] if field.examples else default
             yield Key(name, _toml(value), bool(field.examples), meaning)

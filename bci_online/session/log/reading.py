@@ -3,12 +3,13 @@
 import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from pydantic import ValidationError
 
 from bci_online.errors import UserError
 from bci_online.session.config.study import Study
+from bci_online.session.config.study_file import is_state_study
 from bci_online.session.events import (
     EVENT,
     FORMAT_VERSION,
@@ -24,6 +25,8 @@ from bci_online.session.log import format_1
 from bci_online.session.log.course import Course
 from bci_online.session.log.format_1 import Json
 from bci_online.session.operator import RATINGS
+from bci_online.session.state.entries import STATE_EVENT
+from bci_online.session.state.study import AnyStudy, StateStudy
 from bci_online.tomlfile import load_toml
 from stimuli import StimulusError
 
@@ -35,7 +38,7 @@ _INTERFACE_FIELDS = ("interface", "best", "start", "gentlest", "chosen")
 class Reading:
     """``lost_lines`` count from 1. ``study_edited``: the settings are from a file that changed."""
 
-    study: Study
+    study: AnyStudy
     events: list[Entry]
     lost_lines: list[int]
     study_edited: bool
@@ -56,10 +59,14 @@ def read_log(path: Path, study_file: Path) -> Reading:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise UserError(f"{path.parent} has format {version}, from a later bci-online. Upgrade.")
     lost, edited = {number for number, line in parsed.items() if line is None}, False
+    model: type[AnyStudy] = StateStudy if is_of_states(path, study_file) else Study
+    version = FORMAT_VERSION if model is StateStudy else version
     try:
-        study = Study.model_validate(first["study"])
+        study = model.model_validate(first["study"])
     except (KeyError, ValidationError):
-        study = load_toml(study_file, Study, format_1.with_defaults if version == 1 else None)
+        study = cast(
+            AnyStudy, load_toml(study_file, model, format_1.with_defaults if version == 1 else None)
+        )
         digest = format_1.study_digest(study_file.read_bytes())
         edited = first.get("study_sha256", digest) != digest
         lost |= {number} if first and version != 1 else set()
@@ -72,6 +79,15 @@ def read_log(path: Path, study_file: Path) -> Reading:
     entries = _entries(lines, study, opened)
     lost |= lines.keys() - entries.keys()
     return Reading(study, _completed([opened, *entries.values()]), sorted(lost), edited)
+
+
+def is_of_states(path: Path, study_file: Path) -> bool:
+    """Whether a log is a state session's: by its first line or, if that is damaged, its study."""
+    with path.open("rb") as lines:
+        settings = (_parsed(lines.readline(MAX_LOG_BYTES)) or {}).get("study")
+    if isinstance(settings, dict) and settings.keys() & {"stimuli", "search"}:
+        return "stimuli" in settings
+    return is_state_study(study_file)
 
 
 def _parsed(text: bytes) -> Json | None:
@@ -92,10 +108,10 @@ def _guessed_beginning(name: str, known: Json, lines: list[Json]) -> Opened:
     return Opened(participant=name, seed=0, **known)
 
 
-def _entries(lines: dict[int, Json], study: Study, opened: Opened) -> dict[int, Entry]:
+def _entries(lines: dict[int, Json], study: AnyStudy, opened: Opened) -> dict[int, Entry]:
     """The lines that are sound, in today's format."""
     lines, entries = dict(lines), {}
-    if opened.format == 1:
+    if opened.format == 1 and isinstance(study, Study):
         migrate = format_1.Migration(study, opened.seed)
         for number, line in list(lines.items()):
             try:
@@ -104,8 +120,12 @@ def _entries(lines: dict[int, Json], study: Study, opened: Opened) -> dict[int, 
                 del lines[number]
     for number, line in lines.items():
         try:
-            entry: Entry = EVENT.validate_python(line)
-            if _is_sound(entry, study):
+            entry: Entry = (EVENT if isinstance(study, Study) else STATE_EVENT).validate_python(
+                line
+            )
+            if not isinstance(entry, Opened) and (
+                isinstance(study, StateStudy) or _is_sound(entry, study)
+            ):
                 entries[number] = entry
         except (StimulusError, TypeError, ValueError):
             continue
@@ -125,7 +145,7 @@ def _is_sound(entry: Entry, study: Study) -> bool:
         return entry.cue in range(len(study.offsets_hz))
     if isinstance(entry, Selection):
         return entry.decision is None or entry.decision in range(len(entry.probabilities))
-    return not isinstance(entry, Opened)
+    return True
 
 
 def _completed(events: list[Entry]) -> list[Entry]:

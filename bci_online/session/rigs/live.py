@@ -4,15 +4,14 @@ import contextlib
 import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from bci_online.session.config.amplifier import AmplifierTable, recorded_header
-from bci_online.session.config.study import Study
 from bci_online.session.events import Check
 from bci_online.session.log.recorder import Recorder
 from bci_online.session.rigs.markers import open_markers
 from bci_online.session.rigs.present import Devices, Publish
+from bci_online.session.state.study import AnyStudy
 from bci_online.simulation import MAKER
 from bci_online.streams.discovery import Found, find_amplifier, how_to_choose
 from bci_online.streams.inlet import Inlet
@@ -23,13 +22,14 @@ from bci_online.streams.outlets import SELECTIONS_NAME, DecisionOutlet
 from bci_online.streams.reader import Reader, Tap
 from bci_online.streams.reference import referenced
 from bci_online.streams.signal import Chunk, SignalInfo
-from stimuli.orders import Order, Report
+from stimuli import Limits
+from stimuli.orders import Order, Report, Stimulus
 from stimuli.presenter import Presenter, WindowSettings
 
 _URGENT_S = 0.06  # this close to a decision, samples are read one by one and not in batches
 
 
-def choose_network(study: Study) -> None:
+def choose_network(study: AnyStudy) -> None:
     """Settle where LSL looks. Call before anything else uses it."""
     if study.amplifier.network == "lab":
         use_lab_network()
@@ -37,18 +37,25 @@ def choose_network(study: Study) -> None:
 
 
 def open_window(
-    study: Study, *, screened: bool, private: bool, images: Path, exposure_s: float = 0.0
+    study: AnyStudy,
+    limits: Limits,
+    *,
+    screened: bool,
+    private: bool = False,
+    exposure_s: float = 0.0,
+    **more: Any,
 ) -> Presenter:
     """The presenter, stamping its markers on LSL's clock and sending them as a stream.
 
     If ``private``, that stream is for this machine alone, since markers tell which key is chosen.
+    ``more`` are further ``WindowSettings``.
     """
     settings = WindowSettings(
-        **dict(study.display), photodiode=bool(study.amplifier.photodiode), image_folder=images
+        **dict(study.display), photodiode=bool(study.amplifier.photodiode), **more
     )
     return Presenter(
         settings,
-        study.stimulus_limits,
+        limits,
         screened=screened,
         exposure_s=exposure_s,
         clock=local_clock,
@@ -56,7 +63,7 @@ def open_window(
     )
 
 
-def connect(study: Study, notify: Callable[[str], None], wait_s: float | None = None) -> Inlet:
+def connect(study: AnyStudy, notify: Callable[[str], None], wait_s: float | None = None) -> Inlet:
     """The study's amplifier, once it appears."""
     table = study.amplifier
     wait_s = table.wait_s if wait_s is None else wait_s
@@ -75,11 +82,12 @@ class LiveEquipment:
     """An open window and a connected amplifier that have passed ``checks``.
 
     If ``private``, no decision goes out over LSL, and selections are for this machine alone.
+    Unless it ``decides``, it has neither stream.
     """
 
     def __init__(
         self,
-        study: Study,
+        study: AnyStudy,
         presenter: Presenter,
         inlet: Inlet,
         info: SignalInfo,
@@ -87,26 +95,28 @@ class LiveEquipment:
         *,
         chunk_s: float,
         private: bool,
+        decides: bool,
     ) -> None:
         self.info, self._chunk_s = info, chunk_s
         self.display = presenter.measured.display
         self.eeg_header, self.checks = recorded_header(self.info, inlet.xml), checks
         self.virtual = f"<manufacturer>{MAKER}<" in inlet.xml
         self._presenter, self._stream, self._study = presenter, inlet.stream, study
-        self._private = private
+        self._private, self._decides = private, decides
 
     @contextlib.contextmanager
     def start(self, recorder: Recorder) -> Iterator[tuple[Devices, Publish]]:
-        table = self._study.amplifier
+        table, none = self._study.amplifier, contextlib.nullcontext()
+        outlet = LocalOutlet if self._private else DecisionOutlet
         with (
-            contextlib.nullcontext() if self._private else DecisionOutlet() as decisions,
-            (LocalOutlet if self._private else DecisionOutlet)(SELECTIONS_NAME) as selections,
+            DecisionOutlet() if self._decides and not self._private else none as decisions,
+            outlet(SELECTIONS_NAME) if self._decides else none as selections,
             live_reader(self._stream, table, self.info, self._chunk_s, recorder) as reader,
         ):
 
             def publish(message: Mapping[str, Any], selected: bool) -> None:
                 text = json.dumps({**message, "virtual": self.virtual})
-                if selected:
+                if selected and selections:
                     selections(text)
                 if decisions:
                     decisions(text)
@@ -132,7 +142,7 @@ class _LiveDevices:
     def now_s(self) -> float:
         return local_clock()
 
-    def show(self, order: Order) -> None:
+    def show(self, order: Order | Stimulus) -> None:
         self._presenter.show(order)
 
     def poll(self, due_s: float) -> Chunk | Report | None:

@@ -11,14 +11,14 @@ from typing import Any, Protocol
 
 from bci_online.errors import UserError
 from bci_online.session.config.pace import TAIL_S
-from bci_online.session.config.study import Study
 from bci_online.session.events import Closed, Cut, Entry, Note, Part, Point, Rested, Shown
 from bci_online.session.log.recorder import Recorder
-from bci_online.session.operator import RATINGS, Action, Controls, Observer
+from bci_online.session.operator import RATINGS, Action, Control, Controls, Observer
 from bci_online.session.rigs.base import Break, Sink, Stopped, Watch
+from bci_online.session.state.study import AnyStudy
 from bci_online.streams.signal import Chunk
 from stimuli import Still, Trial
-from stimuli.orders import Order, Report
+from stimuli.orders import Order, Report, Stimulus
 
 Publish = Callable[[Mapping[str, Any], bool], None]
 _SETTLE_S = 2.0  # of EEG after a silence, before going on
@@ -37,7 +37,7 @@ class Devices(Protocol):
     def now_s(self) -> float:
         """The time."""
 
-    def show(self, order: Order) -> None:
+    def show(self, order: Order | Stimulus) -> None:
         """Show an order at once, ending any trial that is under way."""
 
     def poll(self, due_s: float) -> Chunk | Report | None:
@@ -48,7 +48,7 @@ class Devices(Protocol):
 class Wiring:
     """What a rig in the present is connected to within the session."""
 
-    study: Study
+    study: AnyStudy
     sink: Sink
     note: Callable[[Entry], None]
     controls: Controls
@@ -248,13 +248,16 @@ class PresentRig:
         """Log the controls that have been accepted, and act on those that are for the rig."""
         while control := self._controls.take():
             self._tell(*control)
-            self._asked.add(control.action)
-            if control.action in ("pause", "resume"):
-                self._controls.paused = control.action == "pause"
-            elif control.action == "stop":
-                self._stop = "stop"
-            elif control.interface:
-                self._vetoed.append(control.interface)
+            self._act(control)
+
+    def _act(self, control: Control) -> None:
+        self._asked.add(control.action)
+        if control.action in ("pause", "resume"):
+            self._controls.paused = control.action == "pause"
+        elif control.action == "stop":
+            self._stop = "stop"
+        elif control.interface:
+            self._vetoed.append(control.interface)
 
     def _answered(self, pause: Break) -> bool:
         return not self._stop and any(action in self._asked for action in pause.offered)

@@ -10,9 +10,11 @@ from bci_online.session.config.study import Study
 from bci_online.session.events import Check
 from bci_online.session.log.recorder import Recorder
 from bci_online.session.rigs.present import Devices, Publish
-from bci_online.simulation.devices import DISPLAY, VirtualDevices
+from bci_online.session.state.study import AnyStudy
+from bci_online.simulation.devices import DISPLAY
 from bci_online.simulation.participant import AnyParticipant, signal_of
-from stimuli.limits import Guard
+from bci_online.simulation.states import StimulusDevices
+from stimuli.limits import Guard, Limits
 
 
 class SimulatedEquipment:
@@ -22,7 +24,7 @@ class SimulatedEquipment:
 
     def __init__(
         self,
-        study: Study,
+        study: AnyStudy,
         person: AnyParticipant,
         exposure_s: float = 0.0,
         speed: float | None = None,
@@ -40,10 +42,9 @@ class SimulatedEquipment:
         self.eeg_header = recorded_header(self.info, sent)
         self.checks: list[Check] = []
         self._person, self._speed = person, speed
-        self._guard = Guard(
-            study.stimulus_limits, self.display, screened=True, exposure_s=exposure_s
-        )
+        limits = study.stimulus_limits if isinstance(study, Study) else Limits()
+        self._guard = Guard(limits, self.display, screened=True, exposure_s=exposure_s)
 
     @contextlib.contextmanager
     def start(self, recorder: Recorder) -> Iterator[tuple[Devices, Publish]]:
-        yield VirtualDevices(self._person, self._guard, recorder, self._speed), lambda *_: None
+        yield StimulusDevices(self._person, self._guard, recorder, self._speed), lambda *_: None

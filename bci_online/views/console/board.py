@@ -1,109 +1,61 @@
-"""What the console shows of a session, kept up to date from its log."""
+"""What the console shows of an SSVEP session, kept up to date from its log."""
 
-import math
-from collections import deque
 from dataclasses import asdict
+from datetime import datetime
 from typing import Any
 
 from bci_online.results.outcome import Outcome
 from bci_online.session import events
 from bci_online.session.config.study import Study
-from bci_online.streams.signal import Chunk
-from bci_online.views.console.link import About, Batch, Outlook
-from bci_online.views.console.scope import Scope
+from bci_online.views.console.base_board import BaseBoard
+from bci_online.views.console.link import Batch
 from bci_online.views.journal import Journal, Line
 from bci_online.views.picture import picture_of
-from bci_online.views.words import VIRTUAL, clock_text, interface_text
+from bci_online.views.words import clock_text, interface_text
 from stimuli import Display, Scene
 
-_LOG_LINES = 500
-_SPECTRUM_TOP_HZ = 65.0
-_STALE_S = 3.0  # without news, after which what is shown no longer counts as live
-_OF_THE_SIGNAL = {"silence", "fault", "back"}
 _SUMMARY = {"advice", "best so far", "recommended", "chosen"}
 
 
-class Board:
-    """Give it every batch in order; ``view`` is then all that the page needs, even if reloaded.
+class Board(BaseBoard):
+    """The search, the decoder's evidence and the interfaces."""
 
-    ``now_s`` is the time on any one clock of the computer's.
-    """
+    MODE = "ssvep"
 
     def __init__(self) -> None:
+        super().__init__()
         self._study: Study
         self._display: Display
-        self._journal: Journal | None = None
-        self._scope: Scope | None = None
+        self._journal: Journal
         self._scene: Scene | None = None
         self._next: events.Proposal | None = None  # one that has not been shown yet
-        self._about = About(0, None, None)
-        self._outlook, self._outlook_s = Outlook(None, None), 0.0
-        self._clock_s = 0.0  # the session's, by its latest EEG
-        self._heard_s = self._eeg_s = -math.inf
-        self._earlier_gaps = self._flagged_in_a_row = 0
-        self._log: deque[dict[str, Any]] = deque(maxlen=_LOG_LINES)
-        self._state: dict[str, Any] = {
-            "status": "Starting",
-            "offered": [],
-            "dropped_frames": 0,
-            "trials": 0,
-            "flagged": 0,
-            "right": 0,
-            "cued": 0,
-        }
+        self._flagged_in_a_row = 0
+        self._state.update(dropped_frames=0, trials=0, flagged=0, right=0, cued=0)
 
     def update(self, batch: Batch, now_s: float) -> None:
-        """Take in what happened."""
-        for item in batch.items:
-            if isinstance(item, Study):
-                self._study, self._journal = item, Journal(item)
-            elif isinstance(item, events.Entry) and self._journal:
-                self._apply(self._journal, item, earlier=item.at < batch.since)
-            elif isinstance(item, Scene) and self._journal:
-                self._show(item, self._journal.course.next_block)
-            elif isinstance(item, Outlook):
-                self._outlook, self._outlook_s = item, self._clock_s
-            elif isinstance(item, Chunk) and self._scope:
-                self._scope.push(item)
-                self._clock_s, self._eeg_s = float(item.times_s[-1]), now_s
-                self._outlook_s = self._outlook_s or float(item.times_s[0])
-            elif self._scope:
-                self._scope.forget()
+        super().update(batch, now_s)
         frequencies_hz, probabilities = ([*map(float, values)] for values in batch.evidence)
-        self._about, self._heard_s = batch.about, now_s
-        self._state.update(
-            status=batch.status,
-            paused=batch.paused,
-            offered=batch.offered,
-            frequencies_hz=frequencies_hz,
-            probabilities=probabilities,
-        )
+        self._state.update(frequencies_hz=frequencies_hz, probabilities=probabilities)
 
-    def view(self, page: int | None, now_s: float) -> dict[str, Any]:
-        """Plain values, with one ``page`` of traces."""
-        scope, journal = self._scope, self._journal
-        view = self._state | {
-            "log": list(self._log),
-            "gaps": self._earlier_gaps + (scope.gaps if scope else 0),
-            "scope": scope and scope.view(page),
-            "stale": now_s - self._heard_s > _STALE_S and journal is not None,
-            "stale_eeg": now_s - self._eeg_s > _STALE_S,
-        }
-        if journal and scope:
-            view |= self._times(journal) | self._search(journal) | self._controls(journal)
-        return view
+    def _take(self, item: object, since: datetime) -> None:
+        if isinstance(item, Study):
+            self._study, self._journal = item, Journal(item)
+        elif isinstance(item, events.Entry):
+            self._apply(self._journal, item, earlier=item.at < since)
+        elif isinstance(item, Scene):
+            self._show(item, self._journal.course.next_block)
+
+    def _own_view(self) -> dict[str, Any]:
+        journal = self._journal
+        return self._times(journal) | self._search(journal) | self._controls(journal)
 
     def _times(self, journal: Journal) -> dict[str, Any]:
-        (left_s, rest_s), limit_s = self._outlook, self._study.limits.max_total_s
-        rested_s = min(self._clock_s - self._outlook_s, rest_s or 0.0)
+        limit_s = self._study.limits.max_total_s
         exposure_s, remark = journal.course.exposure_s, ""
         if journal.use_left_s is not None and (most_s := self._study.limits.max_use_s):
             exposure_s, limit_s = most_s - journal.use_left_s, most_s
             remark = f", {clock_text(journal.use_left_s)} left today"
-        over = left_s is None or journal.course.calibration
-        return {
-            "left": None if over else clock_text(max(0.0, (left_s or 0.0) - rested_s)),
-            "rest_s": None if rest_s is None else math.ceil(rest_s - rested_s),
+        return self._countdown(over=bool(journal.course.calibration)) | {
             "exposure": f"{clock_text(exposure_s)} of {clock_text(limit_s)}{remark}",
             "exposure_share": exposure_s / limit_s,
         }
@@ -140,7 +92,7 @@ class Board:
 
     def _controls(self, journal: Journal) -> dict[str, Any]:
         """What comes next, and the controls that can be used, each with what it is about."""
-        course, (serial, block, interface) = journal.course, self._about
+        course, (serial, block, interface, _) = journal.course, self._about
         coming = self._next if self._next is course.unanswered and not course.confirmation else None
         title, pending = "Next", "Not chosen yet"
         if coming:
@@ -194,22 +146,15 @@ class Board:
         state = self._state
         for line in journal.read(event):
             self._write(line, event)
-        if isinstance(event, events.Opened):
-            state["participant"] = event.participant
-        elif isinstance(event, events.Part):
-            self._display, state["virtual"] = event.display, VIRTUAL * event.virtual
-            self._earlier_gaps += self._scope.gaps if self._scope else 0
-            self._scope = Scope(event.signal, self._study.amplifier, _SPECTRUM_TOP_HZ)
+        self._follow(event, self._study.amplifier, earlier=earlier)
+        if isinstance(event, events.Part):
+            self._display = event.display
         elif isinstance(event, events.Proposal):
             self._next = event
         elif isinstance(event, events.Rest) and event.index is not None:
             state.update(rest_index=event.index, rest_state=event.state)
         elif isinstance(event, events.Answer):
             self._count(event)
-        elif isinstance(event, events.Closed) and not earlier:
-            state["reason"] = event.reason
-        elif isinstance(event, events.Note) and event.kind in _OF_THE_SIGNAL and not earlier:
-            state["fault"] = None if event.kind == "back" else event.text
 
     def _write(self, line: Line, event: events.Entry) -> None:
         """Add a line. A run of flagged trials shares one, so that it pushes no note out of view."""
@@ -217,7 +162,7 @@ class Board:
         if self._flagged_in_a_row > 1:
             self._log.pop()
             line = line._replace(text=f"{line.text}; {self._flagged_in_a_row - 1} more before it")
-        self._log.append({"at": event.at.isoformat(), **line._asdict()})
+        self._add_line(line, event.at)
 
     def _count(self, answer: events.Answer) -> None:
         state = self._state

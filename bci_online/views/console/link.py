@@ -3,17 +3,19 @@
 from collections import deque
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from bci_online.errors import UserError
+from bci_online.session.config.amplifier import AmplifierTable
 from bci_online.session.config.study import Study
 from bci_online.session.events import Entry, Point
-from bci_online.session.operator import Controls, Observer, Offer
-from bci_online.streams.signal import Chunk
+from bci_online.session.operator import Controls, Observer, Offer, Scale
+from bci_online.streams.signal import Chunk, SignalInfo
 from stimuli import Scene
 
+Mode = Literal["ssvep", "trials", "trace"]  # a search, a state session, or state decoding
 HOST = "127.0.0.1"
 MAX_QUEUED_VALUES = 4_000_000  # of EEG: a minute of 64 channels at 1 kHz
 MAX_QUEUED_ITEMS = 100_000
@@ -33,6 +35,16 @@ class About(NamedTuple):
     serial: int
     block: int | None
     interface: Point | None
+    scale: Scale | None = None
+
+
+class Decoding(NamedTuple):
+    """State decoding begins, on this EEG."""
+
+    info: SignalInfo
+    table: AmplifierTable
+    classes: tuple[str, ...]
+    virtual: bool
 
 
 class Batch(NamedTuple):
@@ -41,7 +53,7 @@ class Batch(NamedTuple):
     Entries from before ``since`` are of earlier runs.
     """
 
-    items: list[Study | Entry | Scene | Outlook | Chunk | None]
+    items: list[object]
     status: str
     evidence: tuple[Sequence[float], Sequence[float]]
     paused: bool
@@ -71,6 +83,10 @@ class Console(Observer):
 
     def scene(self, scene: Scene) -> None:
         self._queue.append(scene)
+
+    def post(self, news: object) -> None:
+        """Pass on something that is no session's, such as ``Decoding`` or an estimate."""
+        self._queue.append(news)
 
     def status(self, text: str) -> None:
         self._status = text
@@ -123,7 +139,7 @@ class Console(Observer):
             self._serial += 1
             self._offers[self._serial] = offer
             self._offers.pop(self._serial - _KEPT_OFFERS, None)
-        return About(self._serial, offer.block, offer.interface)
+        return About(self._serial, offer.block, offer.interface, offer.scale)
 
 
 def _joined(chunks: list[Chunk]) -> Chunk:

@@ -14,21 +14,21 @@ from typing import Any
 
 from bci_online.errors import UserError
 from bci_online.session.operator import Controls
-from bci_online.views.console.link import HOST, Console
+from bci_online.views.console.link import HOST, Console, Mode
 
 _SEND_EVERY_S = 0.2
 _CLOSE_S = 2.0
 
 
 @contextlib.contextmanager
-def serve(controls: Controls) -> Iterator[Console]:
+def serve(controls: Controls, mode: Mode = "ssvep") -> Iterator[Console]:
     """Serve the console. The session never waits for it, and goes on if it stalls or dies."""
     context, token = multiprocessing.get_context("spawn"), secrets.token_urlsafe(18)
     their_feed, feed = context.Pipe(duplex=False)
     their_requests, requests = context.Pipe()
     with socket.create_server((HOST, 0)) as listener, their_feed, their_requests:
         console = Console(f"http://{HOST}:{listener.getsockname()[1]}/{token}/", controls)
-        arguments = listener, token, their_feed, their_requests
+        arguments = listener, token, mode, their_feed, their_requests
         process = context.Process(target=_run, args=arguments, name="console", daemon=True)
         process.start()
     closing = threading.Event()
@@ -69,7 +69,9 @@ def _obey(console: Console, requests: Any) -> None:
                 requests.send(None)
 
 
-def _run(listener: socket.socket, token: str, feed: Connection, requests: Connection) -> None:
+def _run(
+    listener: socket.socket, token: str, mode: Mode, feed: Connection, requests: Connection
+) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the session, which then ends this
     if sys.platform == "win32":
         import psutil
@@ -79,4 +81,4 @@ def _run(listener: socket.socket, token: str, feed: Connection, requests: Connec
         os.nice(10)
     from bci_online.views.console.server import run  # after the priority has dropped
 
-    run(listener, token, feed, requests)
+    run(listener, token, mode, feed, requests)

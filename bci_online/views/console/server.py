@@ -14,7 +14,9 @@ from aiohttp import web
 from threadpoolctl import threadpool_limits
 
 from bci_online.views.console.board import Board
-from bci_online.views.console.link import HOST
+from bci_online.views.console.link import HOST, Mode
+from bci_online.views.console.trace_board import TraceBoard
+from bci_online.views.console.trial_board import TrialBoard
 
 MAX_REQUEST_BYTES = 32_768
 _LINGER_S = 0.7  # after the session, so that an open page can fetch how it ended
@@ -24,9 +26,12 @@ _FILES = {
     "console.css": ("console.css", "text/css"),
     "console.js": ("console.js", "text/javascript"),
     "charts.js": ("charts.js", "text/javascript"),
+    "dom.js": ("dom.js", "text/javascript"),
+    "states.js": ("states.js", "text/javascript"),
     "uplot.css": ("uplot/uPlot.min.css", "text/css"),
     "uplot.js": ("uplot/uPlot.iife.min.js", "text/javascript"),
 }
+_BOARDS = {board.MODE: board for board in (Board, TrialBoard, TraceBoard)}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; "
@@ -39,17 +44,21 @@ _HEADERS = {
 Handler = Callable[[web.Request], Awaitable[web.StreamResponse]]
 
 
-def run(listener: socket.socket, token: str, feed: Connection, requests: Connection) -> None:
+def run(
+    listener: socket.socket, token: str, mode: Mode, feed: Connection, requests: Connection
+) -> None:
     """Serve until the session closes ``feed``, or dies."""
     with threadpool_limits(1):
-        asyncio.run(_Server(listener, token, requests).serve(feed))
+        asyncio.run(_Server(listener, token, mode, requests).serve(feed))
 
 
 class _Server:
-    def __init__(self, listener: socket.socket, token: str, requests: Connection) -> None:
+    def __init__(
+        self, listener: socket.socket, token: str, mode: Mode, requests: Connection
+    ) -> None:
         self._listener, self._token, self._requests = listener, token.encode(), requests
         self._host = f"{HOST}:{listener.getsockname()[1]}"
-        self._board, self._asking = Board(), threading.Lock()
+        self._board, self._asking = _BOARDS[mode](), threading.Lock()
         self._ended, self._watched_s = False, -float("inf")
 
     async def serve(self, feed: Connection) -> None:

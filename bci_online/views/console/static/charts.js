@@ -1,4 +1,4 @@
-// The console's three uPlot charts. Each maker returns a function that shows new values.
+// The console's uPlot charts. Each maker returns a function that shows new values.
 
 const root = getComputedStyle(document.documentElement);
 const colour = (name) => root.getPropertyValue(`--${name}`).trim();
@@ -121,5 +121,26 @@ export function searchChart(box) {
     const estimates = [2, 1, 0].map((part) => column((block) => block.estimate?.[part]));
     const scores = [false, true].map((dropped) => column((block) => (block.discarded === dropped ? block.score : null)));
     plot.setData([column((block) => block.number), ...estimates, ...scores]);
+  };
+}
+
+const CLASS_COLOURS = ["#62b0ee", "#f0b451", "#55c59a", "#d98cc0", "#e8e06a", "#f2837a", "#a99bf5", "#b8c2cf"];
+export const classColour = (index) => CLASS_COLOURS[index % CLASS_COLOURS.length];
+
+export function probabilityChart(box, count, span) {
+  let end = span;
+  const markChance = (plot) => segment(plot, colour("muted"), [end - span, 1 / count], [end, 1 / count]);
+  const plot = chart(box, {
+    scales: { x: { time: false, range: () => [end - span, end] }, y: { range: () => [-0.02, 1.02] } },
+    axes: [
+      axis({ values: (_, seconds) => seconds.map((s) => `${s} s`), space: 5 * em }),
+      axis({ size: 3.2 * em, values: (_, shares) => shares.map((share) => `${Math.round(100 * share)}%`) }),
+    ],
+    series: [{}, ...Array.from({ length: count }, (_, index) => ({ stroke: classColour(index), width: 2, points: { show: true, size: 3, width: 0, fill: classColour(index) } }))],
+    hooks: { drawAxes: [markChance] },
+  });
+  return (times, rows) => {
+    end = Math.max(span, times.at(-1) ?? 0);
+    plot.setData([times, ...rows]);
   };
 }

@@ -1,16 +1,16 @@
 // Asks for the session's state and shows it. All text is set as text, never as markup.
 
 import { searchChart, spectrumChart, tracesChart } from "./charts.js";
+import { $, fill, ifChanged, make, percent, setText } from "./dom.js";
+import { showTrace, showTrials } from "./states.js";
 
 const POLL_MS = 500; // two pictures a second at most, below the 3 Hz at which flashes are a hazard
 const PATIENCE_MS = 5000;
 const DOUBLE_CLICK_MS = 1000;
 const IN_TURN_MS = 300; // the longest that a control waits for the one before it
 
-const $ = (id) => document.getElementById(id);
 const showSpectrum = spectrumChart($("spectrum"));
 const showSearch = searchChart($("search"));
-const shown = new Map();
 let showTraces;
 let page = null;
 let refusalTimer;
@@ -20,43 +20,21 @@ let lastSent = Promise.resolve();
 let lastClick = {};
 let addingNote = false;
 
-function make(tag, ...children) {
-  const node = document.createElement(tag);
-  node.append(...children);
-  return node;
-}
-
-function setText(id, text, warn = false) {
-  if ($(id).textContent !== String(text)) $(id).textContent = text;
-  $(id).classList.toggle("warn", Boolean(warn));
-}
-
-function ifChanged(key, value, show) {
-  const text = JSON.stringify(value ?? null);
-  if (shown.get(key) !== text) show(value);
-  shown.set(key, text);
-}
-
-/** Keeps a container's children, so that focus and clicks survive an update. */
-function fill(box, count, create) {
-  if (box.children.length !== count) box.replaceChildren(...Array.from({ length: count }, create));
-  box.classList.toggle("many", count > 16);
-  return [...box.children];
-}
-
-const percent = (share) => `${Math.round(100 * share)}%`;
 const round = (value) => String(Number(value.toPrecision(2)));
 
 function showTiles(state) {
-  const used = state.exposure_share;
   setText("left", state.ended ? "–" : (state.left ?? "–"));
+  setText("flagged", `${state.flagged} of ${state.trials}`, state.flagged);
+  setText("dropped", state.dropped_frames, state.dropped_frames);
+  setText("gaps", state.gaps, state.gaps);
+}
+
+function showFlickerTiles(state) {
+  const used = state.exposure_share;
   setText("exposure", state.exposure, used > 0.9);
   $("exposure-bar").value = used;
   $("exposure-bar").classList.toggle("warn", used > 0.9);
   setText("accuracy", state.cued ? `${percent(state.right / state.cued)} of ${state.cued}` : "–");
-  setText("flagged", `${state.flagged} of ${state.trials}`, state.flagged);
-  setText("dropped", state.dropped_frames, state.dropped_frames);
-  setText("gaps", state.gaps, state.gaps);
   setText("rest", [state.rest_index?.toFixed(1) ?? "–", state.rest_state].filter(Boolean).join(", "));
 }
 
@@ -68,7 +46,7 @@ function showScope(scope, frequencies, unusable) {
   $("pager").hidden = scope.pages < 2;
   setText("page", `${scope.page + 1} of ${scope.pages}`);
   setText("scale", `${scope.spacing} ${scope.unit} between lines, 1–45 Hz`);
-  setText("spectrum-note", `scored channels, dB re 1 ${scope.unit}², targets in amber`);
+  setText("spectrum-note", `scored channels, dB re 1 ${scope.unit}²${document.body.dataset.mode === "ssvep" ? ", targets in amber" : ""}`);
   const faulty = scope.electrodes.filter(({ fault }) => fault);
   setText("faults", faulty.map(({ label, fault }) => `${label} ${fault}`).join(", "));
   const tiles = fill($("electrodes"), scope.electrodes.length, (_, index) => {
@@ -160,7 +138,6 @@ function showVerdict(lines) {
 
 function showControls(state) {
   const rated = state.offered.includes("comfort") && !state.ended;
-  about = state.about;
   setText("repeat", rated ? `Repeat block ${state.block}` : "Repeat block");
   setText("veto", state.veto === "current" && rated ? `Veto block ${state.block}` : "Veto next");
   setText("comfort-title", rated ? `Comfort, block ${state.block}` : "Comfort");
@@ -192,12 +169,20 @@ function showStatus(state) {
 
 function show(state) {
   enable(state.ended ? [] : state.offered.filter((action) => action !== (state.paused ? "pause" : "resume")));
-  if (!state.blocks) return;
+  document.body.dataset.mode = state.mode;
+  if (!state.ready) return;
   document.title = `${state.participant} · operator console`;
   setText("participant", state.participant);
   setText("virtual", state.virtual ?? "");
   showTiles(state);
-  if (state.scope) showScope(state.scope, state.frequencies_hz, Boolean(state.fault));
+  if (state.scope) showScope(state.scope, state.frequencies_hz ?? [], Boolean(state.fault));
+  about = state.about;
+  ifChanged("log", state.log, showLog);
+  ({ ssvep: showSearchPanels, trials: showTrials, trace: showTrace })[state.mode](state);
+}
+
+function showSearchPanels(state) {
+  showFlickerTiles(state);
   showEvidence(state);
   showControls(state);
   ifChanged("search", [state.blocks, state.last_block], (values) => showSearch(...values));
@@ -207,7 +192,6 @@ function show(state) {
   setText("next-title", state.next_title);
   ifChanged("current", state.current, (picture) => showPicture("current", picture, "None yet"));
   ifChanged("next", [state.next, state.pending], (values) => showPicture("next", ...values));
-  ifChanged("log", state.log, showLog);
 }
 
 async function poll() {
@@ -251,7 +235,7 @@ async function post(request) {
 for (const button of document.querySelectorAll("[data-action]")) {
   button.onclick = ({ timeStamp }) => {
     const { action } = button.dataset;
-    if (!["veto", "repeat", "comfort"].includes(action)) return send({ action });
+    if (!["veto", "repeat", "comfort", "skip", "rate"].includes(action)) return send({ action });
     // A double click would veto a second interface that the operator has not seen.
     if (lastClick.button === button && timeStamp - lastClick.timeStamp < DOUBLE_CLICK_MS) return;
     lastClick = { button, timeStamp };

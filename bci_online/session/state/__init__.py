@@ -1,0 +1,1 @@
+"""The emotion experiment: clips, sounds, pictures or timed tasks, each with a label."""
