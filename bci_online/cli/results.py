@@ -44,7 +44,7 @@ def report(
     from bci_online.views.report import write_report
 
     path = write_report(
-        loaded,  # type: ignore[arg-type]
+        loaded,
         out,
         replace=force,
         unread=_unread(missing, sessions),

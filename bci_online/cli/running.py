@@ -119,7 +119,7 @@ def _report(session: AnySession) -> str | None:
     try:
         from bci_online.views.report import write_report
 
-        return str(write_report([session]))  # type: ignore[list-item]
+        return str(write_report([session]))
     except Exception as error:
         stderr.print(
             f"The session is saved, but its report could not be written: {error}\n"

@@ -16,10 +16,14 @@ from bci_online.errors import UserError
 from bci_online.session.operator import Controls
 from bci_online.views.words import unlogged
 
-HELP = "Controls: pause (p), resume (r), stop (s), repeat (b), veto (v), 1 to 7, note TEXT (n)."
 _SHORT = {"p": "pause", "r": "resume", "s": "stop", "b": "repeat", "v": "veto", "n": "note"}
 _ESCAPE_WAIT_S = 0.05  # for the rest of an arrow key's code, which also begins with Escape
 Say = Callable[[str], None]
+
+
+def help_text(controls: Controls) -> str:
+    """What can be typed."""
+    return f"Controls: {controls.repertoire.help}."
 
 
 def obey(line: str, controls: Controls, say: Say) -> None:
@@ -28,10 +32,10 @@ def obey(line: str, controls: Controls, say: Say) -> None:
     if word.startswith("\x1b") and not word.startswith(("\x1b[", "\x1bO")):
         word = "stop"
     elif word.isdigit():
-        word, rest = "comfort", [line]
+        word, rest = controls.repertoire.digit, [line]
     try:
         if word.lower() in ("?", "help"):
-            say(HELP)
+            say(help_text(controls))
         elif word:
             controls.submit(_SHORT.get(word.lower(), word.lower()), "".join(rest))
     except UserError as refusal:
@@ -44,7 +48,7 @@ def listen(controls: Controls, say: Say) -> Iterator[None]:
     if sys.stdin is None or _in_background(sys.stdin):
         yield
     elif sys.stdin.isatty() and sys.stderr.isatty():
-        say(f"{HELP}\nType one and press Enter. Escape stops at once.")
+        say(f"{help_text(controls)}\nType one and press Enter. Escape stops at once.")
         with _prompt(lambda line: obey(line, controls, say), say):
             yield
     else:

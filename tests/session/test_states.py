@@ -287,6 +287,12 @@ def test_every_command_takes_a_state_session_or_says_why_not(tmp_path, cli, simu
     mixed = cli("export", folder, ssvep.folder, "--format", "csv", "--json").json
     assert "is a state session" in mixed["missing"][0]
 
+    page = (folder / "report.html").read_text("utf-8") if cli("report", folder).status == 0 else ""
+    assert all(
+        text in page for text in ("Simulated", "&lt;b&gt;=sums", "&lt;i&gt;sneezed", "2 of 2")
+    )
+    assert str(tmp_path) not in page
+
     assert cli("export", folder).status == 0
     trials = state_trials(folder)
     with (folder / "export/csv/trials.csv").open(encoding="utf-8-sig") as file:

@@ -11,7 +11,7 @@ import pytest
 
 from bci_online.cli import running
 from bci_online.session.operator import Controls, Offer
-from bci_online.views.keys import HELP, listen, obey
+from bci_online.views.keys import help_text, listen, obey
 from benchmarks.lab import wait_for
 
 ECHO = """
@@ -63,7 +63,7 @@ def test_a_pipe_is_read_line_by_line_and_each_refusal_is_explained(monkeypatch):
     controls, said = Controls(), []
     monkeypatch.setattr(sys, "stdin", io.StringIO("\nfaster\n\x1b[A\nveto\nnote\npause\n?\n"))
     with listen(controls, said.append):
-        wait_for(lambda: HELP in said)
+        wait_for(lambda: help_text(controls) in said)
     assert taken(controls) == [("pause", "")]
     assert [text.split()[0] for text in said] == ["There", "There", "Not", "A", "Controls:"]
 

@@ -6,10 +6,11 @@ from pathlib import Path
 from bci_online.errors import UserError
 from bci_online.files import scratch_beside
 from bci_online.results.variants import CRITERION
-from bci_online.session.log.folder import Session, is_taken
+from bci_online.session.log.folder import AnySession, Session, StateSession, is_taken
 from bci_online.views.report.group import group_page
 from bci_online.views.report.person import session_page
 from bci_online.views.report.plates import paper_style
+from bci_online.views.report.state_session import state_page
 
 __all__ = ["REPORT", "write_report"]
 
@@ -19,7 +20,7 @@ _HEAD_BYTES = 20_000
 
 
 def write_report(
-    sessions: Sequence[Session],
+    sessions: Sequence[AnySession],
     out: Path | None = None,
     *,
     replace: bool = False,
@@ -51,7 +52,10 @@ def write_report(
     if figures and is_taken(figures) and not replace:
         raise UserError(f"{figures} already holds files. Give another folder, or --force.")
     with paper_style():
-        page = session_page(sessions[0]) if alone else group_page(sessions, unread, criterion)
+        if ssvep := [session for session in sessions if isinstance(session, Session)]:
+            page = session_page(ssvep[0]) if alone else group_page(ssvep, unread, criterion)
+        else:
+            page = state_page([own for own in sessions if isinstance(own, StateSession)], unread)
     path.parent.mkdir(parents=True, exist_ok=True)
     with scratch_beside(path) as scratch:
         draft = Path(scratch, REPORT)
