@@ -84,7 +84,7 @@ def main() -> None:
         print(f"| {' | '.join(cells)} |", flush=True)
     print("\n| Training on 2,000 windows of 310 features, with its search | Time |\n|---|---|")
     examples = seed_sized()
-    for kind in (Kind.DBN, Kind.AUTO):
+    for kind in (Kind.DBN, Kind.PAPER):
         taken_s = seconds(lambda kind=kind: Trainer(examples, Method()).model(kind), 1)
         print(f"| {kind} | {taken_s:.1f} s |", flush=True)
 

@@ -43,7 +43,8 @@ class Schedule:
     unroll_rate: float = 1e-3
     label_rate: float = 2e-3
     label_decay: float = 0.01  # AdamW's decoupled weight decay
-    input_noise: float = 0.0  # added while learning labels, in standard deviations of each input
+    # Added while labels are learnt, in standard deviations: one for all the inputs, or one each.
+    input_noise: tuple[float, ...] = ()
     anneal: bool = False  # whether the label rate falls by equal steps, towards 0 at the end
 
 
@@ -194,11 +195,12 @@ class DBN(nn.Module):
         losses: list[float] = []
         best = None
 
+        spread = self.scale * _floats(schedule.input_noise or 0)
+
         def batch_loss(rows: Tensor) -> Tensor:
             inputs = x[rows]
             if schedule.input_noise:
-                noise = torch.randn(inputs.shape, generator=self.generator)
-                inputs = inputs + schedule.input_noise * self.scale * noise
+                inputs = inputs + spread * torch.randn(inputs.shape, generator=self.generator)
             return loss(self(inputs), y[rows])
 
         for epoch in range(schedule.label_epochs):

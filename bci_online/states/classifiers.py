@@ -19,15 +19,20 @@ if TYPE_CHECKING:
     from bci_online.dbn.training import Schedule, Validation
 
 # Simplest first. A penalty is per window, so it means the same for any amount of data. The DBN's
-# noise is in standard deviations of each feature.
+# noise is in standard deviations of each feature. If focused, features that separate the classes
+# get less of it: that suits one person, and overfits a few.
 GRIDS: dict[Kind, list[dict[str, Any]]] = {
-    Kind.DBN: [{"layers": [64, 32], "noise": noise} for noise in (3.0, 0.7)],
-    Kind.LOGISTIC: [{"penalty": penalty} for penalty in (4, 0.4, 0.04, 0.004)],
+    Kind.DBN: [
+        {"layers": [64, 32], "noise": 3.0, "focused": False},
+        {"layers": [64, 32], "noise": 1.0, "focused": True},
+    ],
+    Kind.LOGISTIC: [{"penalty": penalty} for penalty in (10, 1, 0.1, 0.01)],
     Kind.SVM: [{"penalty": penalty} for penalty in (40, 4, 0.4, 0.04)],
     Kind.KNN: [{"k": k} for k in (101, 21, 5)],
 }
 LAYER_SIZES = ((200, 150), (350, 325), (500, 500))  # the ends and the middle of the paper's range
 _MOST_WINDOWS = 20_000
+_FLOOR = 0.1  # of the mean relevance, which every feature is granted
 _DRAWN = 4096  # windows for each small DBN, whatever the size of the training set
 
 
@@ -109,6 +114,7 @@ def _small_dbn(x: FloatArray, data: Labelled, settings: dict[str, Any], seed: in
     """Seconds of one recording are alike, so a network soon learns who is who. Noise stops it."""
     from bci_online.dbn.training import Schedule
 
+    noise = settings["noise"] / np.sqrt(_relevance(x, data) if settings["focused"] else [1])
     schedule = Schedule(
         pretrain_epochs=1,
         unroll_epochs=0,
@@ -116,11 +122,19 @@ def _small_dbn(x: FloatArray, data: Labelled, settings: dict[str, Any], seed: in
         batch=128,
         label_rate=4e-3,
         label_decay=0.1,
-        input_noise=settings["noise"],
+        input_noise=tuple(noise),
         anneal=True,
     )
     sizes = [x.shape[1], *settings["layers"], data.targets.shape[1]]
     return _train(sizes, schedule, seed, *_draw(x, data, _DRAWN, seed))[0]
+
+
+def _relevance(x: FloatArray, data: Labelled) -> FloatArray:
+    """How far apart the classes' means lie in each feature, with a floor and a mean of 1."""
+    mass = data.weights[:, None] * data.targets
+    apart = (mass.T @ x / mass.sum(axis=0)[:, None]).var(axis=0)
+    apart += _FLOOR * apart.mean() + 1e-12
+    return np.asarray(apart / apart.mean())
 
 
 def _train(

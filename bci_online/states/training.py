@@ -122,14 +122,18 @@ class Trainer:
         return float(group_scores(right, total, data.labels, data.groups).mean())
 
     def _tuned(self, kind: Kind) -> tuple[Classifier, dict[str, Any], float]:
-        """With the simplest setting that validates within a margin of the best."""
+        """With the simplest setting that validates within a margin of the best.
+
+        One person's trials validate reliably enough to need no margin.
+        """
+        margin = _MARGIN if self._data.groups.any() else 0
         results, scores = [], []
         for settings in GRIDS[kind]:
             results.append(self._validate(kind, settings, self._data))
             scores.append(self._score(results[-1], self._data.clean))
             if scores[0] >= 1 - _MARGIN:
                 break
-        best = int(np.argmax(np.array(scores) >= max(scores) - _MARGIN))
+        best = int(np.argmax(np.array(scores) >= max(scores) - margin))
         classifier = self._fitter.fit(kind, self._data, GRIDS[kind][best], _MEMBERS)
         return classifier, GRIDS[kind][best], _sharpness(results[best], self._data)
 
