@@ -17,7 +17,7 @@ from bci_online.states.names import Kind, Smoothing
 from bci_online.states.scores import Permutation, Scores, Tested, shuffled
 from bci_online.states.tracking import Track
 from bci_online.states.training import Trainer
-from bci_online.states.validation import follow
+from bci_online.states.validation import follow, playings
 
 CapChooser = Callable[[Sequence[Example]], Sequence[str]]
 """From training examples to the electrodes to use."""
@@ -144,17 +144,12 @@ def _tracks(
     examples: Sequence[Example], held: Sequence[Example], model: StateModel
 ) -> list[tuple[Example, list[Track]]]:
     """Each held trial's track in its recording alone, and in both orders of its group's."""
-    runs, found = recordings(examples), []
-    for group in sorted({example.group for example in held}):
-        own = [run for run in runs if any(example.group == group for example in run)]
-        forwards, backwards = ([e for run in order for e in run] for order in (own, own[::-1]))
-        tracks: dict[int, list[Track]] = {id(e): [] for e in held if e.group == group}
-        for streams in (own, [forwards], [backwards]) if len(own) > 1 else (own,):
-            trials = (example for stream in streams for example in stream)
-            for e, track in zip(trials, follow(streams, model.method, model.tracker), strict=True):
-                tracks.get(id(e), []).append(track)
-        found += [(example, tracks[id(example)]) for example in forwards if id(example) in tracks]
-    return found
+    groups = {example.group for example in held}
+    runs = [run for run in recordings(examples) if any(e.group in groups for e in run)]
+    orders = [follow(streams, model.method, model.tracker) for streams in playings(runs)]
+    wanted = set(map(id, held))
+    trials = (example for run in runs for example in run if id(example) in wanted)
+    return [(example, [tracks[id(example)] for tracks in orders]) for example in trials]
 
 
 def _tested(

@@ -125,7 +125,7 @@ class StateModel:
         arrays |= {f"dynamics_{name}": value for name, value in asdict(self.dynamics).items()}
         arrays |= {"centre": self.classifier.centre, "scale": self.classifier.scale}
         if self.fluctuation:
-            arrays["usual_fluctuation"] = self.fluctuation.usual
+            arrays["fluctuation"] = np.stack([self.fluctuation.spread, self.fluctuation.usual])
         save_arrays(path, {"facts": json.dumps(facts), **arrays})
 
 
@@ -163,8 +163,7 @@ def _assemble(facts: dict[str, Any], arrays: dict[str, Any]) -> StateModel:
         tuple(stored.get("bands", Method.bands)),
     )
     if method.fluctuations:
-        usual = arrays["usual_fluctuation"]
-        fluctuation = Fluctuation(len(method.bands), has_level(method, channels), usual)
+        fluctuation = Fluctuation(has_level(method, channels), *arrays["fluctuation"])
     kind = Kind(facts["kind"])
     return StateModel(
         Kind.PAPER if kind == Kind.DBN and facts["version"] == 1 else kind,

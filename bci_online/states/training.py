@@ -14,11 +14,19 @@ from bci_online.errors import UserError
 from bci_online.features.smoothing import fit_dynamics
 from bci_online.states.classifiers import GRIDS, LAYER_SIZES, Fitter
 from bci_online.states.dataset import Example, recordings
+from bci_online.states.fluctuation import Fluctuation
 from bci_online.states.method import Method, has_level
 from bci_online.states.model import Classifier, StateModel
 from bci_online.states.names import Kind, Smoothing
-from bci_online.states.tracking import MEMORY_S, Track, Tracker, fit_fluctuation
-from bci_online.states.validation import Labelled, follow, group_scores, inner_folds, labelled
+from bci_online.states.tracking import MEMORY_S, Tracker
+from bci_online.states.validation import (
+    Labelled,
+    follow,
+    group_scores,
+    inner_folds,
+    labelled,
+    playings,
+)
 
 FEWEST_WINDOWS = 5
 _MEMBERS = 4
@@ -39,7 +47,8 @@ def require_clean(data: Labelled, classes: Sequence[str]) -> None:
 class Trainer:
     """Fits any kind of classifier to one training set, on the same smoothed features.
 
-    Classifiers learn from what decoding each recording would give them.
+    Classifiers learn from what decoding would give them for each recording. Validation also runs a
+    group's recordings as one stream, so that it favours settings which follow a change of state.
 
     Args:
         examples: Labelled trials on one cap. Their order makes no difference.
@@ -60,17 +69,20 @@ class Trainer:
         self._level = float(np.nanmedian([example.windows.level for example in examples]))
         raw = labelled(examples, self.classes, method, person)
         require_clean(raw, self.classes)
-        self._folds = inner_folds(raw)
 
-        ends = np.cumsum([sum(len(example.windows) for example in run) for run in runs])
-        sequences = np.split(raw.vectors, ends[:-1])
-        self._dynamics = fit_dynamics(sequences).responsive(MEMORY_S)
+        people = [raw.vectors[raw.groups == group] for group in np.unique(raw.groups)]
+        self._dynamics = fit_dynamics(people).responsive(MEMORY_S)
         self._fluctuation = None
         if method.fluctuations and method.smoothing == Smoothing.CAUSAL:
             level = has_level(method, self._first.windows.channels)
-            self._fluctuation = fit_fluctuation(sequences, self._dynamics, len(method.bands), level)
+            self._fluctuation = Fluctuation.fit(people, len(method.bands), level)
         start = partial(Tracker, self._dynamics, method.smoothing, self._fluctuation)
-        features = Track.joined(follow(runs, method, start)).features
+        orders = playings(runs) if method.smoothing == Smoothing.CAUSAL else [runs]
+        tracks = [follow(streams, method, start) for streams in orders]
+        features = np.vstack([found[id(e)].features for found in tracks for e in examples])
+        rows = np.tile(np.arange(len(raw.labels)), len(orders))
+        self._alone = np.arange(len(rows)) < len(raw.labels)
+        self._folds, raw = [fold[rows] for fold in inner_folds(raw)], raw[rows]
         self._data = replace(raw, vectors=np.where(raw.clean[:, None], features, np.nan))
         if self._fluctuation:
             plain = replace(raw, vectors=self._data.vectors[:, : raw.vectors.shape[1]])
@@ -112,8 +124,8 @@ class Trainer:
         """Every window's logits from the fit that left it out."""
         logits = np.empty(data.targets.shape)
         for fold in self._folds:
-            classifier = self._fitter.fit(kind, data[~fold].thinned(_MOST_FOR_VALIDATION), settings)
-            logits[fold] = classifier.logits(data.vectors[fold])
+            rest = data[self._alone & ~fold].thinned(_MOST_FOR_VALIDATION)
+            logits[fold] = self._fitter.fit(kind, rest, settings).logits(data.vectors[fold])
         return logits
 
     def _score(self, logits: FloatArray, rows: BoolArray) -> float:
@@ -134,17 +146,17 @@ class Trainer:
             if scores[0] >= 1 - _MARGIN:
                 break
         best = int(np.argmax(np.array(scores) >= max(scores) - margin))
-        classifier = self._fitter.fit(kind, self._data, GRIDS[kind][best], _MEMBERS)
+        classifier = self._fitter.fit(kind, self._data[self._alone], GRIDS[kind][best], _MEMBERS)
         return classifier, GRIDS[kind][best], _sharpness(results[best], self._data)
 
     def _paper(self) -> tuple[Classifier, dict[str, Any], float]:
         """With the layers and the number of epochs that give the lowest loss on the last fold."""
-        held, rest = self._data[self._folds[-1]], self._data[~self._folds[-1]]
+        held, rest = self._data[self._folds[-1]], self._data[self._alone & ~self._folds[-1]]
         tried = {s: self._fitter.fit_paper(rest, s, validation=held) for s in LAYER_SIZES}
         layers = min(tried, key=lambda sizes: min(tried[sizes][1]))
         searched, losses = tried[layers]
         epochs = int(np.argmin(losses)) + 1
-        classifier, _ = self._fitter.fit_paper(self._data, layers, epochs=epochs)
+        classifier, _ = self._fitter.fit_paper(self._data[self._alone], layers, epochs=epochs)
         sharpness = _sharpness(searched.logits(held.vectors), held)
         return classifier, {"layers": list(layers), "epochs": epochs}, sharpness
 

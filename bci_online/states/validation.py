@@ -72,14 +72,28 @@ def labelled(
     return Labelled(values, labels, numbers, trials, np.array(targets)[trials], own[trials])
 
 
+def playings(runs: Sequence[Sequence[Example]]) -> list[Sequence[Sequence[Example]]]:
+    """The recordings as streams: each alone, and then each group's joined, in both directions.
+
+    Joined streams have the changes of state that live use meets, and favour neither order.
+    """
+    found = [runs]
+    for order in (runs, runs[::-1]):
+        streams: dict[str, list[Example]] = {}
+        for run in order:
+            streams.setdefault(run[0].group, []).extend(run)
+        found += [list(streams.values())] * (len(streams) < len(runs))
+    return found
+
+
 def follow(
     runs: Sequence[Sequence[Example]], method: Method, start: Callable[[], Tracker]
-) -> list[Track]:
-    """A track for each example of ``runs``. Each run is one stream, as decoding would meet it.
+) -> dict[int, Track]:
+    """A track for each example, by its ``id``. Each run is one stream, as decoding would meet it.
 
     The smoother, as in the paper, takes each example by itself.
     """
-    tracks = []
+    tracks = {}
     for run in runs:
         tracker = start()
         for example in run:
@@ -87,7 +101,7 @@ def follow(
                 tracker = start()
             elif example.lead:
                 tracker(vectors(example.lead, method))
-            tracks.append(tracker(vectors(example.windows, method)))
+            tracks[id(example)] = tracker(vectors(example.windows, method))
     return tracks
 
 

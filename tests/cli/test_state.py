@@ -9,7 +9,6 @@ from bci_online.recordings.player import play
 from bci_online.recordings.reader import read
 from bci_online.states.dataset import load_examples
 from bci_online.states.method import Method
-from bci_online.states.names import Kind
 from bci_online.states.training import Trainer
 from bci_online.streams.network import lsl
 from tests.states.made import write_study
@@ -48,6 +47,8 @@ def test_smoothed_features_vary_less(cli, labels, tmp_path):
 def test_train_then_decode(cli, labels, tmp_path):
     model, maps = tmp_path / "model", tmp_path / "maps.png"
     trained = cli("state", "train", labels, "--out", model, "--maps", maps, "--json").json
+    assert (trained["classifier"], trained["fluctuations"]) == ("dbn", True)
+    assert "confounded with time" in trained["warnings"][0]
     assert trained["critical"]["bands"][0] == "alpha"
     assert maps.read_bytes().startswith(b"\x89PNG")
     result = cli("state", "decode", labels.with_name("p1 busy_raw.fif"), "--model", model, "--json")
@@ -90,7 +91,7 @@ def test_the_papers_protocol_on_files_in_seeds_layout(cli, tmp_path, extracted):
 
 def test_a_played_recording_decodes_as_the_file_does_and_goes_out_over_lsl(cli, labels, tmp_path):
     examples = load_examples(labels, notify=lambda _: None)
-    Trainer(examples, Method()).model(Kind.LOGISTIC).save(tmp_path / "model")
+    Trainer(examples, Method()).model().save(tmp_path / "model")
     file, name = labels.with_name("p2 calm_raw.fif"), f"state-{tmp_path.parent.name}"
     command = "state", "decode", "--model", tmp_path / "model", "--json"
 

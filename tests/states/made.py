@@ -1,8 +1,11 @@
 """Simulated people, whose alpha over O1 and O2 is stronger when "calm" than when "busy"."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bci_online.states.dataset import Example
+from bci_online.states.scale import Rating, Scale
 from bci_online.states.windows import Windows
 from tests.recordings.made import raw_of
 
@@ -36,3 +39,17 @@ def write_study(folder):
         lines.append(f"{name},{label},p{seed // 2}")
     (folder / "labels.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
     return folder / "labels.csv"
+
+
+def session(labels, seconds=15, effect=0.8, group="p", seed=0):
+    """One recording of trials with these labels, or with these ratings from 1 to 9."""
+    random, found = np.random.default_rng(seed), []
+    for number, label in enumerate(labels):
+        rating = None if isinstance(label, str) else Rating(label, Scale("calm", 1, 5, 9))
+        entropy = 2.5 + 0.2 * random.normal(size=(seconds, 6, 5))
+        entropy[:, 4:, 2] += effect * (label / 9 if rating else label == "calm")
+        windows = Windows.from_entropy(CHANNELS, entropy)
+        windows = replace(windows, onsets_s=windows.onsets_s + number * seconds)
+        name = rating.scale.label(label) if rating else label
+        found.append(Example("", name, group, windows, group, rating=rating))
+    return found

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -22,8 +23,8 @@ PEOPLE = examples(4)
 
 
 @pytest.fixture(scope="module")
-def trainer():
-    return Trainer(PEOPLE[:6], Method())
+def trained():
+    return cache(Trainer(PEOPLE[:6], Method()).model)
 
 
 @torch.no_grad()
@@ -57,8 +58,8 @@ def test_a_tiny_rbm_learns_nearly_the_true_likelihood(kind):
 
 
 @pytest.mark.parametrize("kind", [kind for kind in Kind if kind != Kind.AUTO])
-def test_every_classifier_recognises_a_new_person_and_survives_saving(trainer, kind, tmp_path):
-    model = trainer.model(kind)
+def test_every_classifier_recognises_a_new_person_and_survives_saving(trained, kind, tmp_path):
+    model = trained(kind)
     model.save(tmp_path / "m")
     test, loaded = labelled(PEOPLE[6:], model.classes, model.method), load_model(tmp_path / "m")
     chances = model.probabilities(model.tracker()(test.vectors))
@@ -68,8 +69,8 @@ def test_every_classifier_recognises_a_new_person_and_survives_saving(trainer, k
 
 
 @pytest.mark.parametrize("kind", [Kind.DBN, Kind.LOGISTIC])
-def test_the_weights_find_the_planted_band_and_channels(trainer, kind):
-    weights = importance(trainer.model(kind))
+def test_the_weights_find_the_planted_band_and_channels(trained, kind):
+    weights = importance(trained(kind))
     assert ranking(weights, CHANNELS)["bands"][0] == "alpha"
     assert set(np.argsort(-weights[:, 2])[:2]) == {4, 5}
 
