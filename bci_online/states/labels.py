@@ -20,7 +20,7 @@ from bci_online.states.scale import Rating, Scale
 MAX_ROWS, MAX_CLASSES = 5000, 20
 _COLUMNS = ("file", "label", "group", "start_s", "stop_s")
 _MOST_CODES = 3  # more different numbers than this are taken for a scale
-_SHORTEST_S = 2.0  # which holds a whole window wherever it starts
+SHORTEST_S = 2.0  # which holds a whole window wherever it starts
 _TEXT_TABLES, _WORKBOOKS = (".csv", ".tsv", ".txt", ""), (".xlsx", ".xls", ".ods", ".numbers")
 
 Notify = Callable[[str], None]
@@ -127,18 +127,18 @@ def marker_rows(
     for start_s, label in dict.fromkeys(starts):
         stop_s = min((end for end in ends if end > start_s), default=math.inf)
         stop_s = min(stop_s, start_s + (labelling.trial_s or math.inf), recording.duration_s)
-        if stop_s - max(start_s, 0) >= _SHORTEST_S:
+        if stop_s - max(start_s, 0) >= SHORTEST_S:
             where = f"The marker at {start_s:.1f} s of {file.name}"
             rows.append(Row(where, file.resolve(), label, group, max(start_s, 0), stop_s))
     if not rows:
         counts = [f"{n} × {text[:60]}" for text, n in Counter(m.text for m in markers).items()]
         raise UserError(
-            f"No marker of {file} begins a trial of {_SHORTEST_S:g} s or more. It has "
+            f"No marker of {file} begins a trial of {SHORTEST_S:g} s or more. It has "
             f"{listing(counts) or 'no markers'}. Name those that do, as in --marker 11=rest, and "
             "give --trial-seconds if other markers fall inside a trial."
         )
     if short := len(set(starts)) - len(rows):
-        notify(f"{file.name}: left out {short} trial(s) of under {_SHORTEST_S:g} s.")
+        notify(f"{file.name}: left out {short} trial(s) of under {SHORTEST_S:g} s.")
     return rows
 
 

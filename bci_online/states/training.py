@@ -31,6 +31,7 @@ from bci_online.states.validation import (
 FEWEST_WINDOWS = 5
 _MEMBERS = 4
 _MARGIN = 0.03  # of balanced accuracy: validation on few people cannot show less
+_PLAIN = 0.85  # a balanced accuracy in validation
 _MOST_FOR_VALIDATION = 2500  # windows to fit on; smoothed neighbours say much the same
 
 
@@ -47,8 +48,9 @@ def require_clean(data: Labelled, classes: Sequence[str]) -> None:
 class Trainer:
     """Fits any kind of classifier to one training set, on the same smoothed features.
 
-    Classifiers learn from what decoding would give them for each recording. Validation also runs a
-    group's recordings as one stream, so that it favours settings which follow a change of state.
+    Classifiers learn from what decoding would give them, in each of the ``playings``, so that they
+    also meet changes of state. The seconds in which the smoothing is still catching up with such a
+    change are validated on, and not learnt from.
 
     Args:
         examples: Labelled trials on one cap. Their order makes no difference.
@@ -81,17 +83,13 @@ class Trainer:
         tracks = [follow(streams, method, start) for streams in orders]
         features = np.vstack([found[id(e)].features for found in tracks for e in examples])
         rows = np.tile(np.arange(len(raw.labels)), len(orders))
-        self._alone = np.arange(len(rows)) < len(raw.labels)
+        settled = np.concatenate([np.arange(len(e.windows)) >= MEMORY_S for e in examples])
+        self._learnt = settled[rows] | (np.arange(len(rows)) < len(settled))
         self._folds, raw = [fold[rows] for fold in inner_folds(raw)], raw[rows]
         self._data = replace(raw, vectors=np.where(raw.clean[:, None], features, np.nan))
         if self._fluctuation:
             plain = replace(raw, vectors=self._data.vectors[:, : raw.vectors.shape[1]])
-            # They serve to carry a model between people. In one person they mostly add noise.
-            if raw.groups.any():
-                kept = not self._beats(plain, self._data)
-            else:
-                kept = self._beats(self._data, plain)
-            if not kept:
+            if not self._needs_fluctuations(plain):
                 self._data, self._fluctuation = plain, None
         self.method = replace(method, fluctuations=self._fluctuation is not None)
 
@@ -113,18 +111,24 @@ class Trainer:
             self._first.rating.scale if self._first.rating else None,
         )
 
-    def _beats(self, one: Labelled, other: Labelled) -> bool:
-        """Whether logistic regression validates better on ``one``, by more than luck would give."""
+    def _needs_fluctuations(self, plain: Labelled) -> bool:
+        """Whether to keep them, from logistic regression's validation with and without.
+
+        They carry a model between people, but add noise and follow a change slowly. So one person,
+        or a state that is plain without them, needs clear evidence for them; others, against them.
+        """
         settings = GRIDS[Kind.LOGISTIC][0]
-        first, second = (self._validate(Kind.LOGISTIC, settings, data) for data in (one, other))
-        gains = [self._score(first, fold) - self._score(second, fold) for fold in self._folds]
-        return bool(np.mean(gains) > _MARGIN + sem(gains))
+        results = [self._validate(Kind.LOGISTIC, settings, data) for data in (self._data, plain)]
+        kept, dropped = np.array([[self._score(r, fold) for fold in self._folds] for r in results])
+        gain, luck = np.mean(kept - dropped), _MARGIN + sem(kept - dropped)
+        wanted = plain.groups.any() and dropped.mean() < _PLAIN
+        return bool(gain > (-luck if wanted else luck))
 
     def _validate(self, kind: Kind, settings: dict[str, Any], data: Labelled) -> FloatArray:
         """Every window's logits from the fit that left it out."""
         logits = np.empty(data.targets.shape)
         for fold in self._folds:
-            rest = data[self._alone & ~fold].thinned(_MOST_FOR_VALIDATION)
+            rest = data[self._learnt & ~fold].thinned(_MOST_FOR_VALIDATION)
             logits[fold] = self._fitter.fit(kind, rest, settings).logits(data.vectors[fold])
         return logits
 
@@ -146,17 +150,17 @@ class Trainer:
             if scores[0] >= 1 - _MARGIN:
                 break
         best = int(np.argmax(np.array(scores) >= max(scores) - margin))
-        classifier = self._fitter.fit(kind, self._data[self._alone], GRIDS[kind][best], _MEMBERS)
+        classifier = self._fitter.fit(kind, self._data[self._learnt], GRIDS[kind][best], _MEMBERS)
         return classifier, GRIDS[kind][best], _sharpness(results[best], self._data)
 
     def _paper(self) -> tuple[Classifier, dict[str, Any], float]:
         """With the layers and the number of epochs that give the lowest loss on the last fold."""
-        held, rest = self._data[self._folds[-1]], self._data[self._alone & ~self._folds[-1]]
+        held, rest = self._data[self._folds[-1]], self._data[self._learnt & ~self._folds[-1]]
         tried = {s: self._fitter.fit_paper(rest, s, validation=held) for s in LAYER_SIZES}
         layers = min(tried, key=lambda sizes: min(tried[sizes][1]))
         searched, losses = tried[layers]
         epochs = int(np.argmin(losses)) + 1
-        classifier, _ = self._fitter.fit_paper(self._data[self._alone], layers, epochs=epochs)
+        classifier, _ = self._fitter.fit_paper(self._data[self._learnt], layers, epochs=epochs)
         sharpness = _sharpness(searched.logits(held.vectors), held)
         return classifier, {"layers": list(layers), "epochs": epochs}, sharpness
 

@@ -7,11 +7,10 @@ from scipy.io import savemat
 
 from bci_online.recordings.player import play
 from bci_online.recordings.reader import read
-from bci_online.states.dataset import load_examples
 from bci_online.states.method import Method
 from bci_online.states.training import Trainer
 from bci_online.streams.network import lsl
-from tests.states.made import write_study
+from tests.states.made import examples, write_study
 
 SEED_LABELS = [1, 0, -1, -1, 0, 1, -1, 0, 1, 1, 0, -1, 0, 1, -1]
 
@@ -47,7 +46,7 @@ def test_smoothed_features_vary_less(cli, labels, tmp_path):
 def test_train_then_decode(cli, labels, tmp_path):
     model, maps = tmp_path / "model", tmp_path / "maps.png"
     trained = cli("state", "train", labels, "--out", model, "--maps", maps, "--json").json
-    assert (trained["classifier"], trained["fluctuations"]) == ("dbn", True)
+    assert trained["classifier"] == "dbn"
     assert "confounded with time" in trained["warnings"][0]
     assert trained["critical"]["bands"][0] == "alpha"
     assert maps.read_bytes().startswith(b"\x89PNG")
@@ -90,8 +89,8 @@ def test_the_papers_protocol_on_files_in_seeds_layout(cli, tmp_path, extracted):
 
 
 def test_a_played_recording_decodes_as_the_file_does_and_goes_out_over_lsl(cli, labels, tmp_path):
-    examples = load_examples(labels, notify=lambda _: None)
-    Trainer(examples, Method()).model().save(tmp_path / "model")
+    (model := Trainer(examples(effect=0, calm_sd=0.4), Method()).model()).save(tmp_path / "model")
+    assert model.fluctuation
     file, name = labels.with_name("p2 calm_raw.fif"), f"state-{tmp_path.parent.name}"
     command = "state", "decode", "--model", tmp_path / "model", "--json"
 

@@ -12,12 +12,14 @@ from tests.recordings.made import raw_of
 CHANNELS = ("Fp1", "Fp2", "T7", "T8", "O1", "O2")
 
 
-def examples(people=3, seconds=30, effect=0.8):
+def examples(people=3, seconds=30, effect=0.8, calm_sd=0.2):
     random, found = np.random.default_rng(0), []
     for person in range(people):
         own = 2.5 + 0.2 * random.normal() + 0.03 * random.normal(size=(6, 5))
         for label in ("calm", "busy"):
-            entropy = own + 0.2 * random.normal(size=(seconds, 6, 5))
+            entropy = own + (calm_sd if label == "calm" else 0.2) * random.normal(
+                size=(seconds, 6, 5)
+            )
             entropy[:, 4:, 2] += effect * (label == "calm")
             found.append(Example("", label, f"p{person}", Windows.from_entropy(CHANNELS, entropy)))
     return found

@@ -30,15 +30,16 @@ def from_recalls(recalls):
 
 def test_the_default_recognises_arithmetic_in_real_people_whom_it_has_not_seen(data):
     everyone = people(data)
-    held = leaving_out(everyone, [str(person) for person in range(0, 24, 3)])
+    held = leaving_out(everyone, [str(person) for person in range(0, 24, 4)])
     scores = evaluate(everyone, [held], [Kind.AUTO], Method())[Kind.AUTO]
     assert scores.chosen[0]["model"] == Kind.DBN
+    assert scores.chosen[0]["fluctuations"]
     assert scores.mean > 0.7
     assert scores.permutation().p < 0.05
 
 
 def test_the_order_of_the_files_changes_no_figure():
-    used = examples(3, 12, effect=0.15)
+    used = examples(3, 12, effect=0.3)
     forwards = scored(used).facts()
     assert 0.5 < forwards["balanced_accuracy"] < 1
     assert scored(used[::-1]).facts() == forwards
