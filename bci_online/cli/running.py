@@ -98,7 +98,7 @@ def conclude(
         result = summarise(session) | extra(session)
     else:
         result = summarise_states(session)
-    result["report"] = _report(session)
+    result["report"] = report_of(session)
     if as_json:
         print_json(result)
     else:
@@ -114,7 +114,7 @@ def conclude(
     return result
 
 
-def _report(session: AnySession) -> str | None:
+def report_of(session: AnySession) -> str | None:
     """Where the report went. The session is whole on disk by now, so a failure is only told."""
     try:
         from bci_online.views.report import write_report

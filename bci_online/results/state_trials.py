@@ -1,13 +1,16 @@
 """A state session's trials, as labelled stretches of its recordings."""
 
 import contextlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 from bci_online.session.events import Part
 from bci_online.session.log.folder import LOG, STUDY, StateSession, load_state_session
 from bci_online.session.log.reading import is_of_states
 from bci_online.session.rigs.recorded import MissingEEG, part_chunks
+from bci_online.states.live import StateEstimate
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,16 @@ def trials_of(session: StateSession) -> list[StateTrial]:
                 )
             )
     return trials
+
+
+def agreement(found: Sequence[StateEstimate], trials: Sequence[StateTrial]) -> dict[str, float]:
+    """For each label of one file's trials, the share of their whole seconds that were given it."""
+    right: dict[str, list[bool]] = {}
+    for trial in trials:
+        for estimate in found:
+            if trial.start_s <= estimate.onset_s <= trial.stop_s - 1:
+                right.setdefault(trial.label, []).append(estimate.label == trial.label)
+    return {label: fmean(own) for label, own in sorted(right.items())}
 
 
 def _first_sample_s(folder: Path, part: Part) -> float | None:

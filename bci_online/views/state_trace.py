@@ -1,5 +1,6 @@
 """Live state decoding, with its EEG and its estimates passed on to the console."""
 
+import time
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -16,6 +17,20 @@ _HEARD_S = 2.0  # of EEG, to tell the mains frequency by
 def trace_controls() -> Controls:
     """Decoding can only be stopped."""
     return Controls(Repertoire({}, "stop (s)", always=("stop",)))
+
+
+class Paced:
+    """A recording as a ``Source`` that comes at ``speed`` times real time."""
+
+    def __init__(self, source: Source, speed: float) -> None:
+        self.info, self._source, self._speed = source.info, source, speed
+
+    def feed(self) -> Iterator[Chunk | Marker]:
+        """The recording's own chunks and markers."""
+        for item in self._source.feed():
+            if isinstance(item, Chunk):
+                time.sleep(len(item.times_s) / self.info.rate_hz / self._speed)
+            yield item
 
 
 class Watched:
