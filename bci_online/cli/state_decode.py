@@ -56,16 +56,11 @@ def decode(
     _: LabNetworkFlag = False,
 ) -> None:
     """Estimate the state once a second, in a recording or live until the stream ends."""
-    from bci_online.results.state_trials import is_state_session
     from bci_online.states.live import estimates, tally
     from bci_online.states.model import load_model
 
     if (file is None) == (stream is None and study is None):
         raise UserError("Give either a recording, or for live EEG --stream NAME or --study STUDY.")
-    if file and is_state_session(file):
-        raise UserError(
-            f"{file} is a session. Give a recording in it, such as {file / 'streams-1.xdf'}."
-        )
     if file is None:
         refuse_unused(reading, "unit")
     reading = with_targets(reading, targets)

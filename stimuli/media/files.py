@@ -18,10 +18,12 @@ from stimuli.media import ffmpeg
 Kind = Literal["clip", "sound", "picture"]
 Frame = NDArray[np.uint8]
 PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
+MIN_S = 1.0  # so that one stimulus after another cannot flash
 MAX_S = 1800.0  # of one stimulus, whose sound is held in memory
 MAX_FPS = 60.0
 _USUAL_FPS = 30.0
 _SLACK_S = 0.1  # FFmpeg rounds a file's length
+_MISSING_S = 1.0  # by which one of a file's streams may end before the file does
 _LENGTH = re.compile(r"^  Duration: (\d+):(\d\d):([\d.]+)", re.MULTILINE)
 _STREAM = re.compile(r"^ {2,4}Stream #\S+ (Video|Audio): (.*)", re.MULTILINE)
 _RATE = re.compile(r" ([\d.]+) (?:fps|tbr)")
@@ -96,6 +98,14 @@ class Media:
                 for piece in (piece for piece in pieces if len(piece) == size):
                     yield np.frombuffer(piece, np.uint8).reshape(height, width, 3)
 
+    def check_reaches_end(self, decoded_s: float, what: str) -> None:
+        """Refuse a file of which only so much could be decoded."""
+        if not decoded_s or decoded_s < self.seconds - _MISSING_S:
+            raise StimulusError(
+                f"The {what} of {self.path} ends after {decoded_s:.1f} of {self.seconds:g} s, so "
+                "the file may be cut short. Use another copy, or lower its seconds."
+            )
+
     def samples(self, rate_hz: int, channels: int) -> NDArray[np.int16]:
         """The sound (samples, channels), whose first sample goes with the first frame."""
         output = ("-map", "0:a:0", "-af", f"aresample={rate_hz}:async=1:first_pts=0")
@@ -119,6 +129,9 @@ def _length_s(path: Path, said: str, start_s: float, seconds: float | None) -> f
         seconds = seconds or round(whole_s - start_s, 3)
     if seconds is None:
         raise StimulusError(f"{path} does not state its length. Give it as seconds.")
-    if seconds > MAX_S:
-        raise StimulusError(f"{path} would play for over {MAX_S:g} s, the limit. Give seconds.")
+    if not MIN_S <= seconds <= MAX_S:
+        raise StimulusError(
+            f"{path} would play for {seconds:g} s, and the limits are {MIN_S:g} and {MAX_S:g} s. "
+            "Change its seconds, or use another file."
+        )
     return seconds

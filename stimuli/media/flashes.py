@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from stimuli.colour import LUMINANCE, srgb_to_linear
 from stimuli.display import Display
-from stimuli.errors import StimulusError
 from stimuli.media.files import Frame, Media
 
 METHOD = 1  # raise it with any change here, so that remembered results are not trusted
@@ -27,7 +26,6 @@ _CHANGES = 6  # in a second
 _FIELD_CM_PER_CM = math.sqrt(4 * 0.006)  # the side of a square of four times 0.006 sr, by distance
 _HAZARDOUS_SHARE = 0.25
 _COLUMNS = 160  # cells across the picture; finer patterns than these average out
-_MISSING_S = 1.0  # by which a clip's picture may end before its sound does
 _LIGHT = srgb_to_linear(np.arange(256)).astype(np.float32)
 
 
@@ -70,11 +68,7 @@ def clip_hazards(clip: Media, grid: Grid) -> list[Hazard]:
             yield frame
 
     found = hazards(counted(), clip.fps, grid.field, clip.start_s)
-    if not count or count / clip.fps < clip.seconds - _MISSING_S:
-        raise StimulusError(
-            f"The picture of {clip.path} ends after {count / clip.fps:.1f} of {clip.seconds:g} s, "
-            "so the file may be cut short. Use another copy, or lower its seconds."
-        )
+    clip.check_reaches_end(count / clip.fps, "picture")
     return found
 
 

@@ -209,12 +209,15 @@ class Stage:
         onset_s = self._shown_s
         delay = {} if sound_s is None else {"sound_delay_s": sound_s - onset_s}
         self._announce(onset_s, marker | delay)
-        end_s = onset_s + stimulus.seconds
+        zero_s = (
+            onset_s if sound_s is None else sound_s
+        )  # a late first flip does not delay the rest
+        end_s = zero_s + stimulus.seconds
         while self._shown_s < end_s - 1.5 * frame_s:
             if cut := self._cut():
                 return cut
             if playback and media and media.fps:
-                since_s = max(self._clock(), self._shown_s + 1.25 * frame_s) - onset_s
+                since_s = max(self._clock(), self._shown_s + 1.25 * frame_s) - zero_s
                 if (frame := playback.frame_at(since_s)) is not None:
                     window.load_frame(frame)
             elif self._clock() < min(self._shown_s + _REPAINT_S, end_s - 4 * frame_s):

@@ -27,7 +27,7 @@ from bci_online.session.state.study_file import StateStudyFile
 from bci_online.simulation.devices import DISPLAY
 from bci_online.simulation.states import StatePerson, StimulusDevices
 from benchmarks.lab import write_study
-from tests.stimuli.clips import flashing, plain, write_clip
+from tests.stimuli.clips import ffmpeg, flashing, plain, write_clip
 
 TASKS = [
     {"label": "rest", "seconds": 6, "repeats": 2},
@@ -236,6 +236,14 @@ def test_clips_need_screening_no_flashes_and_the_same_bytes_to_the_end(tmp_path,
     assert [check.result for check in flashes(file, DISPLAY, told.append)] == ["warn", "warn"]
 
 
+def test_a_sound_that_is_cut_short_is_found_before_the_session(tmp_path):
+    ffmpeg("-f", "lavfi", "-i", "anoisesrc=d=9:r=8000:seed=1", song := tmp_path / "song.flac")
+    song.write_bytes(song.read_bytes()[: song.stat().st_size // 2])
+    with pytest.raises(UserError, match=r"song.flac ends after \d.\d of 9 s"):
+        recorded(tmp_path, stimuli=[{"label": "music", "file": "song.flac"}])
+    assert not (tmp_path / "state-sessions/P1").exists()
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -264,6 +272,7 @@ def test_the_shipped_study_takes_under_ten_minutes_and_its_examples_are_valid(tm
         [t for t in file.study.stimuli for _ in range(t.repeats)],
     )
     assert sum(protocol.hint_s + t.seconds + protocol.rest_s for t in trials) < 580
+    assert "# virtual = false" in path.read_text(encoding="utf-8")
     *_, examples = path.read_text(encoding="utf-8").partition("# [[stimuli]]")
     lines = (line[2:] for line in examples.splitlines() if " = " in line or "[[" in line)
     keys = tomlkit.loads("[[stimuli]]\n" + "\n".join(lines)).unwrap()

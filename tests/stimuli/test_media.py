@@ -89,7 +89,7 @@ def test_a_sound_with_a_cover_is_a_sound_and_a_turned_clip_stands_upright(tmp_pa
     streams = ("-map", 0, "-map", 1, "-c:v", "copy", "-disposition:v", "attached_pic")
     ffmpeg("-f", "lavfi", "-i", "sine=d=1", "-i", cover, *streams, song := tmp_path / "song.flac")
     assert (Media.open(song).kind, Media.open(song).seconds) == ("sound", 1)
-    wide = write_clip(tmp_path / "wide.mp4", plain([200] * 5))
+    wide = write_clip(tmp_path / "wide.mp4", plain([200] * FPS))
     ffmpeg("-display_rotation", 90, "-i", wide, "-c", "copy", tall := tmp_path / "tall.mp4")
     first, *_ = Media.open(tall).frames((64, 36))
     assert (first[18, :, 0] > 100).sum() == 20
@@ -104,6 +104,7 @@ def test_a_file_that_cannot_be_shown_is_named_with_the_cause(tmp_path):
         (lambda: Media.open(tmp_path / "gone.mp4"), "no file .*gone.mp4"),
         (lambda: Media.open(text), "notes.mp4 has no picture and no sound"),
         (lambda: Media.open(clip, 3, 2), "lasts only 3.96 s"),
+        (lambda: Media.open(clip, 3.5), "limits are 1 and 1800 s"),
         (lambda: Media.open(picture), "Give it seconds"),
         (lambda: clip_hazards(Media.open(cut), Grid.of(DESK, 1)), "cut.mkv ends after"),
     ):

@@ -251,22 +251,22 @@ def test_a_rest_shows_its_countdown_and_progress(filmed):
 
 
 def counting_clip(folder, **options):
-    """Twelve frames at 25 Hz, each greyer than the last, with a green top left corner."""
+    """A second at 12 Hz, each frame greyer than the last, with a green top left corner."""
     frames = plain(np.arange(1, 13) * 20).copy()
     frames[:, :9, :16] = 0, 255, 0
-    return Media.open(write_clip(folder / "clip.mov", frames, **options))
+    return Media.open(write_clip(folder / "clip.mov", frames, fps=12, **options))
 
 
 def test_a_clip_is_shown_frame_by_frame_from_the_flip_that_is_marked(filmed, tmp_path):
-    order = Stimulus(0, "clip", "calm", 1, 0.48, media=counting_clip(tmp_path), size=0.5)
+    order = Stimulus(0, "clip", "calm", 1, 1.0, media=counting_clip(tmp_path), size=0.5)
     times_s, frames, markers = filmed(order, drop_at=8, photodiode=True)
     onset_s, end = markers["stimulus"].time_s, markers["stimulus_end"]
     during = (times_s >= onset_s) & (times_s < end.time_s)
-    assert end.time_s - onset_s == pytest.approx(0.48, abs=1 / 120)
+    assert end.time_s - onset_s == pytest.approx(1, abs=1 / 120)
     assert not frames[~during].any()
     assert (frames[during][:, -3, 3] == 255).all()  # the photodiode's corner
     shown = frames[during][:, 180, 318, 0] / 20 - 1
-    lag = (times_s[during] - onset_s) * 25 - shown
+    lag = (times_s[during] - onset_s) * 12 - shown
     assert np.delete(np.abs(lag - 0.45), 6).max() < 0.6  # but for the flip that came late
     assert end.marker["dropped_frames"] == 12 - len(set(shown))
     first = frames[during][0]
@@ -278,12 +278,12 @@ def test_escape_ends_a_clip_and_one_without_its_sound_or_its_checked_file_never_
     filmed, tmp_path
 ):
     clip = counting_clip(tmp_path)
-    _, frames, markers = filmed(Stimulus(0, "clip", "calm", 1, 0.48, media=clip), escape_at=5)
+    _, frames, markers = filmed(Stimulus(0, "clip", "calm", 1, 1.0, media=clip), escape_at=5)
     assert markers["stimulus_end"].marker["cut"] == "escape"
     assert frames[4].any()
     assert not frames[-1].any()
-    audible = counting_clip(tmp_path, sound="sine=d=0.48")
+    audible = counting_clip(tmp_path, sound="sine=d=1")
     for media, reason in ((clip, "has changed"), (audible, "sound output")):
-        _, frames, markers = filmed(Stimulus(0, "clip", "calm", 1, 0.48, media=media))
+        _, frames, markers = filmed(Stimulus(0, "clip", "calm", 1, 1.0, media=media))
         assert reason in markers["stimulus_end"].marker["reason"]
         assert not frames.any()

@@ -40,7 +40,7 @@ def test_the_operator_sees_the_plan_and_answers_and_skips_from_the_page(page, tm
             expect(page.locator("#answers button:visible")).to_have_text([*"01234"])
             expect(page.locator("#virtual")).to_contain_text("Simulated")
             expect(page.locator("#search-card")).to_be_hidden()
-            page.locator("#answers button", has_text="2").click()
+            page.keyboard.press("2")  # as when the page has taken the keys from the window
             expect(page.locator("#plan li").first).to_contain_text("mood 2")
             page.locator("#skip").click()
             assert done.result(90) is None

@@ -65,16 +65,16 @@ def scored_everywhere(info: SignalInfo) -> SignalInfo:
 
 
 def flashes(file: StateStudyFile, display: Display, notify: Notify) -> Iterator[Check]:
-    """A line for each clip that flashes or cannot be decoded, or else one for them all."""
+    """A line for each file that flashes or cannot be decoded, and one for the other clips."""
     grid, clean = Grid.of(display, file.study.media.size), 0
-    for clip in file.clips:
+    for clip in (own for own in file.materials if own.media and own.media.kind != "picture"):
         try:
             found = hazards_of(clip, grid, file.data_folder, notify)
         except StimulusError as error:
-            yield Check(name="Flashes", result="fail", found=str(error))
+            yield Check(name="Media", result="fail", found=str(error))
             continue
         if not found:
-            clean += 1
+            clean += clip in file.clips
             continue
         when = ", ".join(map(str, found[:_LISTED])) + ", …" * (len(found) > _LISTED)
         remedy = (

@@ -32,6 +32,7 @@ _FACTORS = (
     "fixed.\nA default prior is dropped where a range lies well away from it. Your own is "
     'name = "module:name".'
 )
+ANY_RIG: dict[str, Any] = {"display": {"monitor": "any"}, "amplifier": {"mains_hz": 50}}
 _TO_FILL_IN = {
     "display": ("width_cm", "height_cm", "distance_cm", "gamma"),
     "amplifier": ("mains_hz",),
@@ -52,8 +53,7 @@ Section = tuple[str, str, list[Key]]
 
 def sections() -> Iterator[Section]:
     """Those of an SSVEP study."""
-    usual = Study.model_validate({"display": {"monitor": "any"}, "amplifier": {"mains_hz": 50}})
-    return sections_of(usual)
+    return sections_of(Study.model_validate(ANY_RIG))
 
 
 def sections_of(usual: Table) -> Iterator[Section]:

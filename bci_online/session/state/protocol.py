@@ -114,7 +114,8 @@ class StateExperiment:
                 study.protocol.answer_s,
                 lambda: not course.showings[-1].counts,
             )
-            self._record(Rated(trial=trial, name=rating.name, shown=shown, **answer._asdict()))
+            if showing.counts or answer.by:
+                self._record(Rated(trial=trial, name=rating.name, shown=shown, **answer._asdict()))
         self._offer(None)
         self._rig.obey()  # so that a repeat asked for in the last moment still counts
 

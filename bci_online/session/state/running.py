@@ -45,6 +45,8 @@ def start(
     days = admission.earlier_days(file.data_folder, participant, folder, day, load_state_session)
     opened = _opened(file, days[0].opened.participant if days else participant, day)
     asked = [admission.screen_new(folder, file.text, opened, prompts)] if file.clips else []
+    if any(material.media for material in file.materials):
+        prompts.notify("Reading the media files")
     plan = Plan(trials=_trials(file, opened.seed, folder.parent))
     choose_network(file.study)
     rig = checked_state_rig(file, plan.trials, prompts.notify, screened=bool(asked))

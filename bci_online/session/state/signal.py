@@ -15,6 +15,7 @@ from bci_online.streams.signal import Chunk, SignalInfo
 
 PIECE_S = 2.5
 _USABLE_SHARE = 0.75  # of a stimulus, below which it is flagged
+_DROPPED_PER_S = 0.5  # about 2% of a clip's frames
 
 
 class _Piece(NamedTuple):
@@ -68,7 +69,7 @@ class SignalWatch:
         found: dict[Flag, bool] = {
             "gap": gap,
             "artefact": share is not None and share < _USABLE_SHARE,
-            "dropped frames": shown.dropped_frames > 0,
+            "dropped frames": shown.dropped_frames > _DROPPED_PER_S * (offset_s - onset_s),
             "sound dropouts": shown.sound_dropouts > 0,
         }
         return {

@@ -10,8 +10,9 @@ from bci_online.session.config.keys import Table, one_of
 from bci_online.session.config.sections import DisplayTable, TextTable, TriggersTable, Words
 from bci_online.session.config.study import Study
 from stimuli.codes import MAX_LABELS
+from stimuli.media.files import MAX_S, MIN_S
 
-MAX_TRIALS, MAX_RATINGS, MAX_SECONDS = 1000, 10, 1800.0
+MAX_TRIALS, MAX_RATINGS = 1000, 10
 _MAX_NAME = 60
 _USUAL = TextTable()
 
@@ -38,7 +39,7 @@ class StimulusTable(Table):
     """Relative to this file. With a *, as in "faces/happy/*.jpg", each file that matches."""
     start_s: float = Field(0.0, ge=0)
     """Where in the file to start."""
-    seconds: float | None = Field(None, ge=1, le=MAX_SECONDS, examples=[240])
+    seconds: float | None = Field(None, ge=MIN_S, le=MAX_S, examples=[240])
     """A task or a picture needs it. A clip or a sound otherwise plays to its end."""
     repeats: int = Field(1, ge=1, le=MAX_TRIALS)
     """How many times it is presented."""
@@ -68,8 +69,11 @@ class RatingTable(Table):
     name: Name = Field(examples=["valence"])
     """What `state train` and the exports call it."""
     question: Words = Field(min_length=1, examples=["How did you feel?"])
+    """Shown above the scale."""
     low: int = Field(1, ge=0, le=8)
+    """The lowest answer, from 0."""
     high: int = Field(9, ge=1, le=9)
+    """The highest, up to 9."""
     low_text: Words = Field("", examples=["very unpleasant"])
     """What the lowest answer means."""
     high_text: Words = Field("", examples=["very pleasant"])

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from bci_online.session.config.study_file import DEMO_RIG
-from bci_online.session.config.template import Section, keys_of, lines_of, sections_of
+from bci_online.session.config.template import ANY_RIG, Section, keys_of, lines_of, sections_of
 from bci_online.session.state.study import RatingTable, StateStudy, StimulusTable
 from bci_online.session.state.study_file import StateStudyFile
 from bci_online.tomlfile import parse_toml
@@ -14,6 +14,7 @@ _HEAD = """\
 # A bci-online state study. A commented-out key shows its default or, marked "e.g.", an example.
 # Fill in [display] and mains_hz, then try the rig with: bci-online check THIS-FILE
 """
+_ANY_TASK = {"label": "any", "seconds": 1}
 _PROTOCOL = {"hint_s": 4, "rest_s": 2}
 _TASKS = """
 # Three tasks, six times each, in under ten minutes. For emotion, replace them with your own clips.
@@ -41,15 +42,9 @@ text = "Keep subtracting {step} from {number}"
 """
 
 
-def sections() -> Iterator[Section]:
-    """Each section's name, remark and keys, and then those of a stimulus and of a rating."""
-    yield from sections_of(demo_study().study)
-    yield from _lists()
-
-
 def template(given: Mapping[str, Mapping[str, Any]]) -> str:
     """The shipped protocol, with the keys that are ``given`` filled in by section."""
-    lines = lines_of(sections_of(demo_study().study), {"protocol": _PROTOCOL, **given})
+    lines = lines_of(_tables(), {"protocol": _PROTOCOL, **given})
     examples = "\n".join(lines_of(_lists(), {})).replace("\n[", "\n# [")
     return "\n".join([_HEAD, *lines, _TASKS + examples, ""])
 
@@ -62,7 +57,14 @@ def demo_study() -> StateStudyFile:
     return StateStudyFile.of(study, text.encode(), Path("study.toml"))
 
 
+def _tables() -> Iterator[Section]:
+    return sections_of(StateStudy.model_validate(ANY_RIG | {"stimuli": [_ANY_TASK]}))
+
+
 def _lists() -> Iterator[Section]:
-    stimulus, rating = StimulusTable(label="any", seconds=1), RatingTable(name="any", question="?")
+    stimulus, rating = (
+        StimulusTable.model_validate(_ANY_TASK),
+        RatingTable(name="any", question="?"),
+    )
     for name, table in (("[stimuli]", stimulus), ("[ratings]", rating)):
         yield name, type(table).__doc__ or "", list(keys_of(table))

@@ -233,7 +233,9 @@ async function post(request) {
 }
 
 for (const button of document.querySelectorAll("[data-action]")) {
-  button.onclick = ({ timeStamp }) => {
+  button.onclick = ({ timeStamp, detail }) => {
+    // After a click the participant's keys come here, and their space bar must not click again.
+    if (detail) button.blur();
     const { action } = button.dataset;
     if (!["veto", "repeat", "comfort", "skip", "rate"].includes(action)) return send({ action });
     // A double click would veto a second interface that the operator has not seen.
@@ -255,5 +257,7 @@ $("earlier").onclick = () => page--;
 $("later").onclick = () => page++;
 document.onkeydown = (event) => {
   if (event.key === "Escape" && !event.repeat && !event.isComposing) send({ action: "stop" });
+  const answer = [...$("answers").children].find((button) => button.value === event.key && !button.hidden);
+  if (!event.repeat && event.target !== $("note")) answer?.click();
 };
 poll();
