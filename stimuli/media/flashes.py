@@ -1,6 +1,6 @@
 """Finding the flashes in a clip that can provoke a photosensitive seizure.
 
-The thresholds are those of Harding et al. 2005 (Epilepsia 46:1423) as WCAG 2 states them for a
+The thresholds are those of Harding et al. 2005 as WCAG 2.0 states them for a
 screen of 200 cd/m². A flash is two opposed changes of light. Three or more in a second are a hazard
 where they fill a quarter of any 10° of the visual field, which is about 0.006 sr. A clip without
 such flashes is not thereby safe: still stripes, for one, are not looked for.

@@ -35,4 +35,6 @@ def finding(check: Check) -> str:
     """A stream's name often holds its computer's, and format 1 added the host and data folder."""
     if check.name == "Stream":
         return described[1] if (described := _STREAM.search(check.found)) else "found"
+    if check.name == "Sound":  # headphones are often named after their owner
+        return check.found.rpartition(", ")[2] if check.result == "pass" else "no output"
     return _DATA_FOLDER.sub("the data folder", check.found)
