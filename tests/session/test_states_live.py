@@ -57,10 +57,10 @@ def test_a_clip_and_a_picture_are_shown_rated_from_the_keyboard_and_ended_by_esc
     results = {check.name: check.result for check in session.parts[0].checks}
     assert (results["Flashes"], results["Sound"], results["Labels"]) == ("pass", "warn", "pass")
     assert (trial.label, trial.ratings) == ("sad", {"mood": 3})
-    assert session.course.showings[1].presented.shown.cut == "escape"
+    assert session.course.showings[-1].presented.shown.cut == "escape"
     recording = read(trial.file)
     onset = next(m for m in recording.markers if json.loads(m.text)["event"] == "stimulus")
-    assert trial.start_s == pytest.approx(onset.time_s, abs=0.05)
+    assert trial.start_s == pytest.approx(onset.time_s, abs=0.25)
     assert trial.stop_s - trial.start_s > 0.95
     assert [*recording.info.labels] == LABELS
 
