@@ -1,7 +1,10 @@
+from unittest import mock
+
 import pytest
 
 from bci_online.errors import UserError
 from bci_online.session.config.study_file import participant_folder
+from bci_online.session.events import Note
 from bci_online.session.log.folder import LOG, EventLog, load_session
 from benchmarks.lab import live_run, write_study
 
@@ -24,6 +27,22 @@ def test_two_runs_cannot_share_a_folder(simulate, cli):
     folder = simulate().folder
     with EventLog(folder):
         assert "Another run is using" in cli("use", folder, "--photosensitive", "no").err
+
+
+def test_ctrl_c_just_after_a_write_loses_no_entry(tmp_path):
+    def write_and_be_interrupted(line):
+        file.write(line)
+        raise KeyboardInterrupt
+
+    with EventLog(tmp_path) as log:
+        file = log._file
+        log._file = mock.Mock(wraps=file, write=write_and_be_interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            log.append(Note(kind="first", time_s=0))
+        log._file = file
+        log.append(Note(kind="second", time_s=0))
+    lines = (tmp_path / LOG).read_bytes().splitlines()
+    assert [Note.model_validate_json(line).kind for line in lines] == ["first", "second"]
 
 
 def test_a_yes_to_the_screening_is_recorded_and_cannot_be_taken_back(cli, tmp_path):

@@ -22,8 +22,7 @@ class EventLog:
         except Timeout:
             raise UserError(f"Another run is using {folder}. Let it finish, or stop it.") from None
         self._file = (folder / LOG).open("a+b", buffering=0)
-        self._file.seek(0)
-        self._size = self._file.readall().rfind(b"\n") + 1
+        self._size = 0  # of the lines that are known to be whole
 
     def __enter__(self) -> Self:
         return self
@@ -34,10 +33,11 @@ class EventLog:
 
     def append(self, event: Entry) -> None:
         """Put an entry on the disk, in place of any line that a crash or a full disk tore."""
-        line = event.model_dump_json().encode() + b"\n"
+        # The file says what is whole, since Ctrl-C can come between a write and any note of it.
+        self._file.seek(self._size)
+        self._size += self._file.readall().rfind(b"\n") + 1
         self._file.truncate(self._size)
-        rest = line
+        rest = event.model_dump_json().encode() + b"\n"
         while rest:
             rest = rest[self._file.write(rest) :]
-        self._size += len(line)
         os.fsync(self._file.fileno())
