@@ -57,7 +57,7 @@ def record(
     from bci_online.session.state import running
 
     here = prompts(photosensitive, console=console, of_states=True)
-    conclude(
+    result = conclude(
         folder,
         lambda: (
             running.resume(file, folder, here)
@@ -67,6 +67,8 @@ def record(
         as_json=as_json,
         how_to_resume=HOW_TO_RESUME,
     )
+    if result["finished"] and not as_json:
+        stdout.print("For a model, give that folder to: bci-online state train")
 
 
 @app.command()

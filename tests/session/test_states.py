@@ -27,6 +27,7 @@ from bci_online.session.state.study_file import StateStudyFile
 from bci_online.simulation.devices import DISPLAY
 from bci_online.simulation.states import StatePerson, StimulusDevices
 from benchmarks.lab import write_study
+from stimuli.codes import code_of, state_code_table
 from tests.stimuli.clips import ffmpeg, flashing, plain, write_clip
 
 TASKS = [
@@ -315,3 +316,13 @@ def test_every_command_takes_a_state_session_or_says_why_not(tmp_path, cli, simu
         assert [a["description"][9:] for a in marks] == [trial.label for trial in trials]
         assert [a["onset"] for a in marks] == pytest.approx([t.start_s for t in trials], abs=0.002)
         assert "BAD_repeated" in raw.annotations.description
+
+
+def test_every_marker_has_a_code_that_the_export_explains(tmp_path):
+    protocol, person = BRIEF | {"ready_key": True}, Person()
+    session = recorded(tmp_path, ("2 of 4", "skip"), person=person, protocol=protocol)
+    meanings = state_code_table(session.study.labels)
+    told = {meanings[code_of(marker)] for _, marker in person.markers}
+    assert {"A stimulus begins, with the label <b>=sums", "The stimulus ends early"} <= told
+    assert meanings[code_of({"event": "key", "key": "0"})] == "The participant presses 0"
+    assert session.finished
