@@ -77,7 +77,7 @@ def by_person(scores: Scores) -> np.ndarray:
 
 def classifiers(examples: list[Example]) -> None:
     """Leaving one person out."""
-    results = evaluate(examples, group_folds(examples), [*COMPARED, Kind.PAPER], Method())
+    results = evaluate(examples, group_folds(examples), COMPARED, Method())
     head("Classifier", "All 24", "Design 12", "Held-out 12", "Joined", "DBN's lead")
     for kind, scores in results.items():
         own, lead = by_person(scores), ""
@@ -105,6 +105,15 @@ def variants(examples: list[Example]) -> None:
     for name, (used, method) in changes.items():
         results = evaluate(used, group_folds(used, 6), RIVALS, method)
         row(name, *(scores.mean for scores in results.values()))
+
+
+def paper(examples: list[Example]) -> None:
+    """The paper's network in six folds, on the default's features and on the paper's."""
+    head("Features", "paper")
+    plain = Method(normalise=False, fluctuations=False)
+    for name, method in {"Default": Method(), "Plain DE": plain}.items():
+        results = evaluate(examples, group_folds(examples, 6), [Kind.PAPER], method)
+        row(name, results[Kind.PAPER].mean)
 
 
 def own(examples: list[Example]) -> None:
@@ -141,7 +150,7 @@ def maps(examples: list[Example], path: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (classifiers, variants, own, chance)}
+    parts = {part.__name__: part for part in (classifiers, variants, paper, own, chance)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
     parser.add_argument("--jobs", type=int, default=1)

@@ -125,6 +125,8 @@ def evaluate(
                 examples, shuffled_score, scores.mean, permutations, seed
             )
         notes, counts = evaluation.caveats(parts, results, method), window_counts(examples)
+        if cap:
+            notes.append(f"The classifiers were compared on the cap {cap}.")
         if report:
             named = first if classifiers else None
             found = break_down(examples, method, named, seed=seed, notify=stderr.print)

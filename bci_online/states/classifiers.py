@@ -80,7 +80,7 @@ class Fitter:
 
         def drawn(part: Labelled) -> tuple[FloatArray, IntArray]:
             x = standardised(part.vectors, centre, scale, self.squash)
-            return _draw(x, part, min(len(x), _MOST_WINDOWS), self.seed)
+            return _draw(x, part, min(len(x), 2 * _DRAWN), self.seed)
 
         schedule = Schedule(
             pretrain_epochs=5,

@@ -66,12 +66,13 @@ def ratings(scores: Scores) -> Plate | None:
 
 def weights(importance: FloatArray, channels: Sequence[str]) -> Plate | None:
     """A scalp map for each band, from ``importance`` (channels, 5)."""
-    relative = importance / np.nanmax(importance)
+    above = importance - np.nanmin(importance)
+    relative = above / (np.nanmax(above) or 1)
     maps = {
         f"{name} {low}–{high} Hz": dict(zip(channels, relative[:, band].tolist(), strict=True))
         for band, (name, (low, high)) in enumerate(BANDS_HZ.items())
     }
-    return scalp_maps(maps, "Weight, as a share of the largest")
+    return scalp_maps(maps, "Weight, from the least to the largest")
 
 
 def _accuracy_axes(axes: Axes, names: Sequence[str], chance: Permutation) -> None:
