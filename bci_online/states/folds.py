@@ -46,8 +46,11 @@ def split(
 
 
 def group_folds(examples: Sequence[Example], count: int | None = None) -> list[Fold]:
-    """Each group by itself, or the groups dealt in turn into ``count`` folds."""
-    groups = sorted({example.group for example in examples}, key=lambda name: (len(name), name))
+    """Each group by itself, or dealt in turn into ``count`` folds that each get every label."""
+    labels: dict[str, set[str]] = {}
+    for example in examples:
+        labels.setdefault(example.group, set()).add(example.label)
+    groups = sorted(labels, key=lambda name: (sorted(labels[name]), len(name), name))
     count = min(count or len(groups), len(groups))
     return [leaving_out(examples, groups[fold::count]) for fold in range(count)]
 

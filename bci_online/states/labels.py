@@ -2,6 +2,7 @@
 
 import math
 import re
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -125,7 +126,7 @@ def marker_rows(
     group = group or (subject[0] if subject else file.stem)
     rows = []
     for start_s, label in dict.fromkeys(starts):
-        stop_s = min((end for end in ends if end > start_s), default=math.inf)
+        stop_s = ends[at] if (at := bisect(ends, start_s)) < len(ends) else math.inf
         stop_s = min(stop_s, start_s + (labelling.trial_s or math.inf), recording.duration_s)
         if stop_s - max(start_s, 0) >= SHORTEST_S:
             where = f"The marker at {start_s:.1f} s of {file.name}"

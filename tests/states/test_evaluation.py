@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -54,6 +56,14 @@ def test_one_person_is_tested_on_whole_trials_of_every_label():
     scores = scored(trials)
     assert 0.5 < scores.interval[0] < scores.mean
     assert scored(session(ALTERNATING, effect=0)).permutation().p > 0.05
+
+
+def test_groups_with_one_label_each_are_dealt_evenly_and_shuffled_whole():
+    used = [replace(example, group=str(at)) for at, example in enumerate(examples(4, 5))]
+    assert [len({used[at].label for at in fold.test}) for fold in group_folds(used, 2)] == [2, 2]
+    labels, random = np.array([0, 0, 1, 1, 0, 0]), np.random.default_rng(0)
+    draws = {tuple(labels[scoring.shuffled(labels, np.arange(6) // 2, random)]) for _ in range(30)}
+    assert draws == {(0, 0, 0, 0, 1, 1), (0, 0, 1, 1, 0, 0), (1, 1, 0, 0, 0, 0)}
 
 
 def test_own_seconds_are_trained_on_and_kept_apart_from_those_tested():
