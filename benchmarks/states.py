@@ -22,7 +22,7 @@ from bci_online.states.evaluation import COMPARED, evaluate, retrained_permutati
 from bci_online.states.folds import group_folds, split
 from bci_online.states.maps import draw_importance
 from bci_online.states.method import Method
-from bci_online.states.names import Kind, Smoothing
+from bci_online.states.names import Kind
 from bci_online.states.scores import Scores
 from bci_online.states.training import Trainer
 from bci_online.states.windows import Windows
@@ -98,8 +98,6 @@ def variants(examples: list[Example]) -> None:
         "Only the last minute of rest": (with_rest(examples, slice(-60, None)), Method()),
         "Placebo: early against late rest": (placebo(examples), Method()),
         "`--no-fluctuations`": (examples, Method(fluctuations=False)),
-        "`--no-normalise`": (examples, Method(normalise=False)),
-        "`--smoothing none`": (examples, Method(smoothing=Smoothing.NONE)),
     }
     head("Change", *RIVALS)
     for name, (used, method) in changes.items():
@@ -108,16 +106,14 @@ def variants(examples: list[Example]) -> None:
 
 
 def paper(examples: list[Example]) -> None:
-    """The paper's network in six folds, on the default's features and on the paper's."""
-    head("Features", "paper")
+    """The paper's network on the paper's features, in six folds."""
     plain = Method(normalise=False, fluctuations=False)
-    for name, method in {"Default": Method(), "Plain DE": plain}.items():
-        results = evaluate(examples, group_folds(examples, 6), [Kind.PAPER], method)
-        row(name, results[Kind.PAPER].mean)
+    scores = evaluate(examples, group_folds(examples, 6), [Kind.PAPER], plain)[Kind.PAPER]
+    print(f"\nThe paper's form: {spread(scores.mean, *scores.interval)}")
 
 
 def own(examples: list[Example]) -> None:
-    """With the tested person's first seconds of each state. Every row tests the same seconds."""
+    """With the tested person's first seconds of each state, in the odd-numbered people."""
     pieces, folds = split(examples, own_s=OWN_S)
     head("Training data", *RIVALS)
     for name, wanted in {"Own alone": {True}, "Own and the others'": {True, False}}.items():
@@ -125,7 +121,7 @@ def own(examples: list[Example]) -> None:
             replace(
                 f, train=tuple(at for at in f.train if (pieces[at].group == f.person) in wanted)
             )
-            for f in folds
+            for f in folds[1::2]
         ]
         row(name, *(scores.mean for scores in evaluate(pieces, used, RIVALS, Method()).values()))
 

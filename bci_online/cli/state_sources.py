@@ -124,11 +124,14 @@ def _sessions(source: Path) -> list[Path]:
 
 
 def _trials(folder: Path, labelling: "Labelling") -> list["StateTrial"]:
-    from bci_online.results.state_trials import state_trials
+    from bci_online.results.state_trials import trials_of
+    from bci_online.session.log.folder import load_state_session
 
     if labelling.markers or labelling.trial_s:
         raise UserError(f"{folder} knows its own trials. Leave out --marker and --trial-seconds.")
-    trials = state_trials(folder)
+    trials = trials_of(session := load_state_session(folder))
+    for damage in session.damage:
+        stderr.print(damage)
     if not trials:
         stderr.print(f"Left out: {folder} has no finished trial.")
     elif labelling.rating and labelling.rating not in (asked := trials[0].scales):
