@@ -70,11 +70,10 @@ class Stage:
 
     def idle(self) -> None:
         """Between orders, watch the keys and repaint now and then."""
+        repaint_s = _REPAINT_S if self._still.countdown_s is None else 0.1
         if self._cut() == "escape" and not self._stopped:
             self._stop()
-        elif self._clock() - self._shown_s > (
-            _REPAINT_S if self._still.countdown_s is None else 0.1
-        ):
+        elif self._clock() - self._shown_s > repaint_s:
             self._show(self._still)
         pressed, self._window.pressed = self._window.pressed, []
         for key in (key for key in pressed if key in self._still.keys):
@@ -209,9 +208,7 @@ class Stage:
         onset_s = self._shown_s
         delay = {} if sound_s is None else {"sound_delay_s": sound_s - onset_s}
         self._announce(onset_s, marker | delay)
-        zero_s = (
-            onset_s if sound_s is None else sound_s
-        )  # a late first flip does not delay the rest
+        zero_s = onset_s if sound_s is None else sound_s  # even if the first flip was late
         end_s = zero_s + stimulus.seconds
         while self._shown_s < end_s - 1.5 * frame_s:
             if cut := self._cut():
