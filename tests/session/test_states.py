@@ -16,7 +16,7 @@ from bci_online.errors import UserError
 from bci_online.recordings.reader import read
 from bci_online.results.state_trials import is_state_session, state_trials
 from bci_online.session.checks import CheckedRig
-from bci_online.session.checks.state import flashes
+from bci_online.session.checks.state import flashes, of_training
 from bci_online.session.events import Note, Rest, Screening
 from bci_online.session.log.folder import LOG, load_state_session
 from bci_online.session.operator import OF_STATES, Controls, Observer, Operator
@@ -116,6 +116,14 @@ def test_single_trials_take_turns_in_every_place_and_rare_labels_are_spread():
     trials = order.balanced(items(*"aab"), [4, 4, 3], [], 0)
     assert Counter(item.name for item in trials) == {"0": 4, "1": 4, "2": 3}
     assert order.drift(trials) < 0.02 < 0.3 < order.drift(items(*"aaaaaaaabbb"))
+
+
+def test_a_study_that_could_not_be_trained_on_is_warned_of_before_the_session():
+    brief = Item(name="face", label="a", kind="picture", seconds=2)
+    assert not [*of_training(items(*"ab"))]
+    assert [check.result for check in of_training([brief, *items(*map(str, range(20)))])] == [
+        "warn"
+    ] * 2
 
 
 def test_trials_lie_at_their_markers_in_the_recording_with_the_keys_that_were_pressed(tmp_path):

@@ -17,6 +17,7 @@ from bci_online.session.state.hazards import hazards_of
 from bci_online.session.state.order import drift
 from bci_online.session.state.protocol import longest_s
 from bci_online.session.state.study_file import StateStudyFile
+from bci_online.states.labels import MAX_CLASSES, SHORTEST_S
 from bci_online.states.windows import LOWEST_RATE_HZ
 from bci_online.streams.discovery import Found
 from bci_online.streams.signal import SignalInfo
@@ -91,6 +92,16 @@ def flashes(file: StateStudyFile, display: Display, notify: Notify) -> Iterator[
         yield Check.of("Flashes", f"none that is hazardous in {clean} clip{'s' * (clean > 1)}")
 
 
+def of_training(trials: Sequence[Item]) -> Iterator[Check]:
+    """Warnings of what would be recorded well, but which ``state train`` could not learn from."""
+    if short := sum(item.seconds <= SHORTEST_S for item in trials):
+        found = f"{short} of the trials last {SHORTEST_S:g} s or less, and may be left out"
+        yield Check.of("Training", found, warn="Make them longer, if you want a model.")
+    if (count := len({item.label for item in trials})) > MAX_CLASSES:
+        found = f"there are {count} labels, and a model takes {MAX_CLASSES}"
+        yield Check.of("Training", found, warn="Use fewer, or train on a rating.")
+
+
 def _of_screen(file: StateStudyFile, measured: Measured, notify: Notify) -> Iterator[Check]:
     study = file.study
     yield from screen.of_display(study.display, measured)
@@ -144,5 +155,6 @@ def _of_plan(
         )
         confounded = off > _MOST_DRIFT or min(counts.values()) < 2
         yield Check.of("Order", found, warn=remedy if confounded else None)
+    yield from of_training(trials)
     if info:
         yield plan.of_disk(most_s, file.data_folder, info)
