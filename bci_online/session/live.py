@@ -23,7 +23,7 @@ from bci_online.session.log.folder import (
 from bci_online.session.opening import Opening, study_for
 from bci_online.session.protocol.free_use import SHORTEST_FLICKER_S
 from bci_online.session.rigs.live import LiveEquipment, choose_network
-from bci_online.session.use_request import UseRequest, allowance_s
+from bci_online.session.use_request import UseRequest, allowance_s, allowed_use_s
 from bci_online.streams.signal import SignalInfo
 from bci_online.tomlfile import parse_toml
 
@@ -58,7 +58,7 @@ def start(
     study = opening.study
     opened = Opened(participant=participant, seed=study.seed, study=study.settings(), day=day)
     screening = admission.screen_new(folder, file.text, opened, prompts)
-    exposure_s = max(map(runner.exposure_s, days), default=0.0)
+    exposure_s = max([0.0, *(runner.exposure_s(own) - allowed_use_s(own) for own in days)])
     with _equipment(
         study, file.data_folder, file.state_model, prompts, exposure_s, use
     ) as equipment:

@@ -56,13 +56,19 @@ class UseRequest:
         return Background(session.events, words, next(p for p in paths if not p.exists()))
 
 
+def allowed_use_s(session: Session) -> float:
+    """Today's flicker in a session that came out of free use's own allowance."""
+    own = session.study.limits.max_use_s is not None
+    return flicker_in_use_s(session.events, date.today()) if own else 0.0
+
+
 def allowance_s(session: Session) -> float | None:
     """The flicker that is left for this person's free use today, if it has its own allowance."""
     if (most_s := session.study.limits.max_use_s) is None:
         return None
     today, folder = date.today(), session.folder.resolve()
     theirs = re.compile(rf"{re.escape(session.person)}(-day\d+)?", re.IGNORECASE).fullmatch
-    used_s = flicker_in_use_s(session.events, today)
+    used_s = allowed_use_s(session)
     for log in folder.parent.glob(f"*/{LOG}"):
         with contextlib.suppress(UserError, OSError):
             other = log.parent != folder and theirs(log.parent.name)
