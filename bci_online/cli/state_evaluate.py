@@ -238,6 +238,8 @@ def _verdict(title: str, scores: "Scores", chance: "Permutation") -> list[str]:
         f"Chance is {chance.mean:.0%}: with the trials' labels shuffled, 95% of {chance.shuffles} "
         f"scores are at most {chance.threshold:.0%}, and p = {chance.p:.2g}.",
     ]
+    if not chance.retrained:
+        lines[-1] += " For the stricter test, which retrains, give --permutations 99."
     if rated := scores.ratings:
         fit = "" if rated["correlation"] is None else f", and r = {rated['correlation']:.2f}"
         lines.append(
