@@ -14,7 +14,7 @@ from bci_online.states.folds import Fold
 from bci_online.states.method import Method
 from bci_online.states.model import StateModel
 from bci_online.states.names import Kind, Smoothing
-from bci_online.states.scores import Permutation, Scores, Tested, shuffled
+from bci_online.states.scores import Permutation, Scores, Tested, shuffles
 from bci_online.states.tracking import Track
 from bci_online.states.training import Trainer
 from bci_online.states.validation import follow, playings
@@ -86,18 +86,16 @@ def retrained_permutation(
     examples: Sequence[Example],
     score: Callable[[Sequence[Example]], float],
     true_score: float,
-    shuffles: int,
+    count: int,
     seed: int = 0,
 ) -> Permutation:
     """The full test: ``score`` trains and tests afresh for each shuffle of the trials' labels."""
     examples = [example for run in recordings(examples) for example in run]
     labels = np.unique([example.label for example in examples], return_inverse=True)[1]
     groups = np.unique([example.group for example in examples], return_inverse=True)[1]
-    random, scores = np.random.default_rng(seed), []
-    for _ in range(shuffles):
-        pairs = zip(
-            examples, (examples[at] for at in shuffled(labels, groups, random)), strict=True
-        )
+    scores = []
+    for donors in shuffles(labels, groups, count, seed):
+        pairs = zip(examples, (examples[at] for at in donors), strict=True)
         scores.append(score([replace(e, label=d.label, rating=d.rating) for e, d in pairs]))
     return Permutation.of(true_score, scores, retrained=True)
 

@@ -54,12 +54,17 @@ class Permutation:
         return cls(float(np.mean(shuffled)), threshold, p, len(shuffled), retrained)
 
 
-def shuffled(labels: IntArray, groups: IntArray, random: np.random.Generator) -> IntArray:
-    """Whose label each trial takes: one in its own group, unless no group has two labels."""
-    if len(np.unique(groups * (labels.max() + 1) + labels)) == groups.max() + 1:
-        return random.permutation(np.unique(groups, return_index=True)[1])[groups]
-    donors = np.empty(len(labels), np.int64)
-    donors[np.argsort(groups, kind="stable")] = np.lexsort((random.random(len(labels)), groups))
+def shuffles(labels: IntArray, groups: IntArray, count: int, seed: int) -> IntArray:
+    """(count, trials): whose label each trial takes.
+
+    That is a trial of its own group, unless no group has two labels: then groups trade labels.
+    """
+    random = np.random.default_rng(seed)
+    firsts = np.unique(groups, return_index=True)[1]
+    if (labels == labels[firsts][groups]).all():
+        return random.permuted(np.tile(firsts, (count, 1)), axis=1)[:, groups]
+    donors = np.empty((count, len(labels)), np.int64)
+    donors[:, np.argsort(groups, kind="stable")] = np.argsort(groups + random.random(donors.shape))
     return donors
 
 
@@ -144,9 +149,12 @@ class Scores:
 
     def permutation(self, seed: int = 0) -> Permutation:
         """Score the same estimates against shuffled labels. Whole trials are shuffled."""
-        (counts, labels, groups), random = self._arrays(), np.random.default_rng(seed)
-        draws = (labels[shuffled(labels, groups, random)] for _ in range(_DRAWS))
-        scores = [float(_balanced(counts, draw, groups).mean()) for draw in draws]
+        counts, labels, groups = self._arrays()
+        draws = labels[shuffles(labels, groups, _DRAWS, seed)]
+        right, total = counts[np.arange(len(labels)), draws], np.tile(counts.sum(axis=1), _DRAWS)
+        apart = groups + (groups.max() + 1) * np.arange(_DRAWS)[:, None]  # each draw's own groups
+        each = group_scores(right.ravel(), total, draws.ravel(), apart.ravel())
+        scores = each.reshape(_DRAWS, -1).mean(axis=1).tolist()
         return Permutation.of(self.mean, scores, retrained=False)
 
     def facts(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from scipy.io import savemat
 from bci_online.recordings.player import play
 from bci_online.recordings.reader import read
 from bci_online.states.method import Method
+from bci_online.states.names import Kind
 from bci_online.states.training import Trainer
 from bci_online.streams.network import lsl
 from tests.states.made import examples, write_study
@@ -89,7 +90,9 @@ def test_the_papers_protocol_on_files_in_seeds_layout(cli, tmp_path, extracted):
 
 
 def test_a_played_recording_decodes_as_the_file_does_and_goes_out_over_lsl(cli, labels, tmp_path):
-    (model := Trainer(examples(effect=0, calm_sd=0.4), Method()).model()).save(tmp_path / "model")
+    (model := Trainer(examples(effect=0, calm_sd=0.4), Method()).model(Kind.LOGISTIC)).save(
+        tmp_path / "model"
+    )
     assert model.fluctuation
     file, name = labels.with_name("p2 calm_raw.fif"), f"state-{tmp_path.parent.name}"
     command = "state", "decode", "--model", tmp_path / "model", "--json"

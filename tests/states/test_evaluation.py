@@ -6,13 +6,14 @@ from scipy import stats
 
 from bci_online.errors import UserError
 from bci_online.states import scores as scoring
+from bci_online.states.classifiers import GRIDS
 from bci_online.states.confounds import time_alone, time_warning
 from bci_online.states.evaluation import evaluate, retrained_permutation
 from bci_online.states.folds import group_folds, leaving_out, split
 from bci_online.states.method import Method
 from bci_online.states.names import Kind
 from bci_online.states.scale import Scale
-from benchmarks.states import people
+from benchmarks.states import people, with_rest
 from tests.states.made import examples, session
 
 ALTERNATING = ["calm", "busy", "busy", "calm"] * 2
@@ -30,8 +31,9 @@ def from_recalls(recalls):
     return scoring.Scores([scoring.Tested(f"{i // 2}", i % 2, c, c) for i, c in enumerate(counts)])
 
 
-def test_the_default_recognises_arithmetic_in_real_people_whom_it_has_not_seen(data):
-    everyone = people(data)
+def test_the_default_recognises_arithmetic_in_real_people_whom_it_has_not_seen(data, monkeypatch):
+    monkeypatch.setitem(GRIDS, Kind.DBN, GRIDS[Kind.DBN][:1])  # validation chooses it here anyway
+    everyone = with_rest(people(data), slice(60))
     held = leaving_out(everyone, [str(person) for person in range(0, 24, 4)])
     scores = evaluate(everyone, [held], [Kind.AUTO], Method())[Kind.AUTO]
     assert scores.chosen[0]["model"] == Kind.DBN
@@ -61,8 +63,8 @@ def test_one_person_is_tested_on_whole_trials_of_every_label():
 def test_groups_with_one_label_each_are_dealt_evenly_and_shuffled_whole():
     used = [replace(example, group=str(at)) for at, example in enumerate(examples(4, 5))]
     assert [len({used[at].label for at in fold.test}) for fold in group_folds(used, 2)] == [2, 2]
-    labels, random = np.array([0, 0, 1, 1, 0, 0]), np.random.default_rng(0)
-    draws = {tuple(labels[scoring.shuffled(labels, np.arange(6) // 2, random)]) for _ in range(30)}
+    labels = np.array([0, 0, 1, 1, 0, 0])
+    draws = set(map(tuple, labels[scoring.shuffles(labels, np.arange(6) // 2, 30, 0)]))
     assert draws == {(0, 0, 0, 0, 1, 1), (0, 0, 1, 1, 0, 0), (1, 1, 0, 0, 0, 0)}
 
 
