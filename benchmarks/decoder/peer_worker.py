@@ -117,6 +117,41 @@ class Riemann:
         return self.model.predict(self.bands(trials)), []
 
 
+class Reconvolution:
+    """PyntBCI's rCCA (Thielen et al. 2015, 2021), with a response to each on and off edge.
+
+    Its trials begin at the onset, so it sees a little more EEG than the others do.
+    """
+
+    def __init__(self, setup: dict[str, Any]) -> None:
+        from pyntbci.classifiers import rCCA
+
+        rate_hz, refresh_hz = setup["rate_hz"], setup["refresh_hz"]
+        self.first = setup["lead"] - round(setup["start_s"] * rate_hz)
+        frames = np.floor(np.arange(round(2 * rate_hz)) / rate_hz * refresh_hz)
+        cycles = np.outer(setup["frequencies_hz"], frames / refresh_hz)
+        cycles += np.array(setup["phases_deg"])[:, None] / 360
+        self.model = rCCA(
+            ((cycles + 1e-9) % 1 < 0.5).astype(int),
+            round(rate_hz),
+            event="refe",
+            onset_event=True,
+            encoding_length=0.3,
+            decoding_length=setup["taps"] * 2 / rate_hz,
+            decoding_stride=2 / rate_hz,
+            gamma_x=1e-3,
+            gamma_m=1e-2,
+        )
+
+    def fit(self, trials: Array, labels: Array) -> None:
+        """Learn."""
+        self.model.fit(trials[..., self.first :], labels)
+
+    def predict(self, trials: Array) -> tuple[Array, Array]:
+        """The labels, and no scores."""
+        return self.model.predict(trials[..., self.first :]), []
+
+
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     """A message with a decoder's name fits one, and any other asks it for decisions."""
     while requests.peek(1):  # type: ignore[attr-defined]
@@ -124,7 +159,8 @@ def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
         start_s = time.perf_counter()
         labels = scores = np.empty(0)
         if name := setup.get("name"):
-            peer = Riemann(setup) if name == "riemann" else Toolbox(name, setup)
+            own = {"riemann": Riemann, "rcca": Reconvolution}.get(name)
+            peer = own(setup) if own else Toolbox(name, setup)
             peer.fit(arrays["trials"], arrays["labels"])
         else:
             labels, scores = peer.predict(arrays["trials"])

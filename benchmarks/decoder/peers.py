@@ -20,7 +20,8 @@ from bci_online.arrays import FloatArray, IntArray
 from bci_online.decoding.flicker import Flicker
 from benchmarks.decoder import peer_worker
 
-PACKAGES = ("SSVEPAnalysisToolbox==0.0.5", "pyriemann==0.7")  # the newest that run together
+# The newest that run together.
+PACKAGES = ("SSVEPAnalysisToolbox==0.0.5", "pyriemann==0.7", "pyntbci==1.9.0")
 # The toolbox's own pin picks NumPy 1.23.0, which has no wheel and would be built without a BLAS.
 _NEEDS = "numpy==1.23.5 scipy==1.13.0 scikit-learn==1.3.0 matplotlib==3.8.0 py7zr pooch tqdm mat73"
 _HOME = Path(sys.prefix) / "peers"
@@ -38,14 +39,14 @@ class Reply:
 def _python() -> Path:
     """The peers' interpreter, installed on first use."""
     python, done = _HOME / ("Scripts" if os.name == "nt" else "bin") / "python", _HOME / "installed"
-    if not done.exists():
+    if not done.exists() or done.read_text() != " ".join(PACKAGES):
         if sys.version_info >= (3, 12):
             raise SystemExit("SSVEPAnalysisToolbox pins NumPy 1.23, so run this under Python 3.11.")
-        print(f"Installing {' and '.join(PACKAGES)} in {_HOME}", file=sys.stderr)
+        print(f"Installing {', '.join(PACKAGES)} in {_HOME}", file=sys.stderr)
         venv.create(_HOME, with_pip=True)
         for arguments in (_NEEDS.split(), ["--no-deps", *PACKAGES]):
             subprocess.run([python, "-m", "pip", "install", "-q", *arguments], check=True)
-        done.touch()
+        done.write_text(" ".join(PACKAGES))
     return python
 
 
@@ -77,7 +78,7 @@ class Peer:
         lead: int = 0,
         **settings: Any,
     ) -> float:
-        """Fit cca, fbcca, etrca, tdca, "ms-cca + ms-etrca" or riemann. Returns the seconds taken.
+        """Fit cca, fbcca, etrca, tdca, "ms-cca + ms-etrca", rcca or riemann. Returns the seconds.
 
         The first ``lead`` samples only settle the filters. CCA and FBCCA take just the length.
         """

@@ -20,13 +20,14 @@ _RIEMANN = [
     {"name": "riemann", "half_width_hz": half_hz, "harmonics": harmonics, "tangent": tangent}
     for half_hz, (harmonics, tangent) in product((1, 2), ((1, False), (1, True), (2, True)))
 ]
+_RECONVOLUTION = [{"name": "rcca", "taps": taps} for taps in (1, 4, 10)]
 
 
 def contenders(row: Row) -> list[dict[str, Any]]:
     """The decoders and settings that can do this row's task."""
     if row.dataset == "openvep":
         names = ["ms-cca + ms-etrca", *["tdca", "etrca"] * (row.per_target != 1)]
-        return [{"name": name} for name in names]
+        return [{"name": name} for name in names] + _RECONVOLUTION
     free = [] if row.rest else [{"name": "cca"}, {"name": "fbcca"}]
     return free if row.per_target == 0 else free + _RIEMANN
 
@@ -64,6 +65,8 @@ def fit(peer: Peer, fold: Fold, row: Row, contender: dict[str, Any]) -> float:
         rate_hz=rate_hz,
         mains_hz=targets.mains_hz or 50,
         lead=round(_LEAD_S * rate_hz),
+        start_s=targets.start_s,
+        refresh_hz=targets.refresh_hz,
         **contender,
     )
 
