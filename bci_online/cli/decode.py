@@ -200,7 +200,7 @@ def _live(
         try:
             for trial in decode(source, task, stderr.print):
                 if trial.decision is not None:
-                    sender.send(asdict(trial))
+                    sender.send(vars(trial))
                 hint.cancel()
                 trials.append(trial)
                 show(_line(trial, task))

@@ -11,6 +11,7 @@ from bci_online.arrays import FloatArray
 from bci_online.decoding.decoder import decoder_named
 from bci_online.decoding.entropy_drop.background import Background
 from bci_online.decoding.entropy_drop.decoder import EntropyDrop, Evidence, background_for
+from bci_online.decoding.entropy_drop.delay import CALIBRATED, Delay
 from bci_online.decoding.epochs import Epoch, Window
 from bci_online.decoding.flicker import DEFAULT_DECODER, Flicker
 
@@ -50,10 +51,18 @@ class CalibratedDecoder:
         self._fit_others()
 
     def evidence(
-        self, window: Window, background: Background, flicker: Flicker, *, calibrated: bool = True
+        self,
+        window: Window,
+        background: Background,
+        flicker: Flicker,
+        *,
+        calibrated: bool = True,
+        delay: Delay = CALIBRATED,
     ) -> Evidence:
         """What a window says, and which decoder says it."""
-        found = self.entropy_drop.evidence(window, background, flicker, calibrated=calibrated)
+        found = self.entropy_drop.evidence(
+            window, background, flicker, calibrated=calibrated, delay=delay
+        )
         for name, decoder in self._others.items() if not found.blind else ():
             channels = found.channels
             if decoder.learns():

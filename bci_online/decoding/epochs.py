@@ -33,7 +33,8 @@ def highest_hz(rate_hz: float) -> float:
 
 def difference_power(samples: FloatArray) -> FloatArray:
     """Each channel's mean squared step: a loudness that blinks and alpha hardly move."""
-    return (np.diff(samples, axis=0) ** 2).mean(axis=0)
+    steps = samples[1:] - samples[:-1]
+    return np.vecdot(steps.T, steps.T) / max(1, len(steps))
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,11 +99,15 @@ class Window:
 
 @dataclass(frozen=True, eq=False)
 class Epoch:
-    """A window in which the person looked at target ``cued``, or at none."""
+    """A window in which the person looked at target ``cued``, or at none.
+
+    An ``inferred`` trial had no cue: its target is what the decoder selected in free use.
+    """
 
     window: Window
     flicker: Flicker
     cued: int | None
+    inferred: bool = False
 
     def on(self, columns: Sequence[int], labels: Sequence[str] = ()) -> Self:
         """The same trial on some of its channels."""

@@ -55,8 +55,9 @@ class Model:
 
     @property
     def rest_share(self) -> float:
-        """The share of the trials in which no target was attended."""
-        return sum(trial.cued is None for trial in self.trials) / max(1, len(self.trials))
+        """The share of the cued trials in which no target was attended."""
+        resting = [trial.cued is None for trial in self.trials if not trial.inferred]
+        return sum(resting) / max(1, len(resting))
 
     def columns_in(
         self, labels: Sequence[str], rate_hz: float, source: str, own: str = "The model"
@@ -110,7 +111,7 @@ class Model:
             own = _identities(trial.flicker)
             if trial.flicker != flicker and sorted(own) == sorted(wanted):
                 cued = None if trial.cued is None else wanted.index(own[trial.cued])
-                trial = Epoch(trial.window, flicker, cued)
+                trial = replace(trial, flicker=flicker, cued=cued)
             trials.append(trial)
         unchanged = (name, folder, tuple(trials)) == (self.name, self.code_folder, self.trials)
         return (
@@ -137,6 +138,7 @@ class Model:
                     "rows": len(trial.window.padded),
                     "first": trial.window.first,
                     "unbroken": trial.window.unbroken,
+                    "inferred": trial.inferred,
                 }
                 for trial in self.trials
             ],
@@ -179,7 +181,8 @@ class Model:
             window = Window(
                 padded, rate_hz / decimation(rate_hz), entry["first"], entry["unbroken"]
             )
-            trials.append(Epoch(window, flickers[entry["flicker"]], entry["cued"]))
+            inferred = bool(entry.get("inferred"))
+            trials.append(Epoch(window, flickers[entry["flicker"]], entry["cued"], inferred))
         whole = samples.shape == (at, len(labels)) and np.isfinite(samples).all()
         cued = all(t.cued in (None, *range(len(t.flicker))) and len(t.window) > 1 for t in trials)
         known = header["decoder"] in DECODERS or lab_code.is_reference(header["decoder"])

@@ -5,21 +5,19 @@ log-likelihood ratio against "background alone".
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 import numpy as np
-from scipy import fft
-from scipy.ndimage import gaussian_filter1d
+from scipy import fft, signal
 
-from bci_online.arrays import FloatArray
+from bci_online.arrays import FloatArray, IntArray
 from bci_online.features.whitening import ComplexArray, inverse_root
 
 _LOUDNESS_S = 0.03  # the standard deviation of the kernel that follows bursts of noise
 _LEAST_SHRINKAGE, _PRIOR_SAMPLES_PER_CHANNEL = 0.1, 3  # of a window's own covariance; assumed
 _FLOOR_OF_MEDIAN, _FLOOR_OF_MEAN = 0.3, 0.01  # added to the loudness; assumed
 _PADDING = 8  # so that the nearest bin is within a sixteenth of the resolution
-_FLANKS = np.array([-4.0, -3, -2, 2, 3, 4])  # in units of the resolution
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,67 +38,80 @@ class WhiteWindow:
         covariance = levelled.T @ levelled / n
         per_channel, free = _PRIOR_SAMPLES_PER_CHANNEL, 1 - _LEAST_SHRINKAGE
         shrinkage = _LEAST_SHRINKAGE + free * per_channel * channels / (per_channel * channels + n)
-        level = np.trace(covariance) / channels * np.eye(channels)
-        mixing = inverse_root(covariance + shrinkage * (level - covariance))
+        shrunk = (1 - shrinkage) * covariance
+        shrunk.flat[:: channels + 1] += shrinkage * covariance.trace() / channels
+        mixing = inverse_root(shrunk)
         return cls(levelled @ mixing, weights, mixing, rate_hz)
 
     @cached_property
     def _spectrum(self) -> ComplexArray:
         n = len(self.samples)
-        return (
-            fft.rfft(self.samples, 2 * fft.next_fast_len(_PADDING * n // 2, True), axis=0) / n**0.5
+        padded = np.zeros(
+            (self.samples.shape[1], 2 * fft.next_fast_len(_PADDING * n // 2, True)), np.float32
         )
+        padded[:, :n] = self.samples.T / n**0.5
+        return fft.rfft(padded).T
 
     def coefficients(self, frequencies_hz: FloatArray) -> ComplexArray:
         """Fourier coefficients (..., channels), of unit variance for background EEG."""
         last = len(self._spectrum) - 1
-        bins = np.rint(np.abs(frequencies_hz) * 2 * last / self.rate_hz).astype(int)
+        bins = (np.abs(frequencies_hz) * (2 * last / self.rate_hz) + 0.5).astype(int)
         return self._spectrum[np.minimum(bins, last)]
 
-    def sinusoid_drop(self, frequencies_hz: FloatArray) -> FloatArray:
-        """−(n/2) log of Wilks' lambda for a sine and a cosine, with any gain on each channel."""
-        n, z = len(self.samples), self.coefficients(frequencies_hz)
-        wilks = (1 - squared(z).sum(axis=-1) / n) ** 2 - squared((z * z).sum(axis=-1) / n)
-        return -n / 2 * np.log(np.maximum(wilks, 1e-3))
+    def as_seen(self, patterns: ComplexArray) -> ComplexArray:
+        """The coefficients that sinusoids in whitened ``patterns`` (..., channels, r) give."""
+        return self.mixing * (self.weights.sum() / len(self.weights) ** 0.5) @ patterns
 
-    def flank_power(self, frequencies_hz: FloatArray) -> FloatArray:
-        """The power just beside each frequency, in the same spatial direction.
+    def template_energy(self, templates: FloatArray) -> FloatArray:
+        """The energy of whitened ``templates`` (targets, n, channels), weighted like the window."""
+        seen = templates @ self.mixing.astype(templates.dtype)
+        return np.einsum("knc,knc->kn", seen, seen) @ self.weights**2
 
-        It is about 1 beside a steady response, and higher in a burst of alpha or muscle.
+    def cross_spectra(self, spectra: ComplexArray, first: int, span: int) -> ComplexArray:
+        """(targets, bins), which sum to span / 2 times the window's product with each template.
+
+        ``spectra`` (targets, bins, channels) are the lowest bins of whitened templates of ``span``
+        samples, in which the window starts at sample ``first``.
         """
-        beside = frequencies_hz[..., None] + _FLANKS * self.rate_hz / len(self.samples)
-        centre = self.coefficients(frequencies_hz)
-        along = self.coefficients(beside) @ centre.conj()[..., None]
-        return squared(along).mean(axis=(-1, -2)) / (squared(centre).sum(axis=-1) + 1e-12)
+        placed = np.zeros((span, self.samples.shape[1]), np.float32)
+        placed[first : first + len(self.samples)] = (
+            self.samples @ self.mixing * self.weights[:, None]
+        )
+        own = fft.rfft(placed, axis=0)[: spectra.shape[1]]
+        return np.einsum("kfc,fc->kf", spectra, own.conj())
 
-    def pattern_match(
-        self, frequencies_hz: FloatArray, patterns: ComplexArray
-    ) -> tuple[FloatArray, FloatArray]:
-        """The power found along whitened ``patterns`` (..., channels, r), and the power expected.
 
-        Both are (..., r), in units of the background's.
-        """
-        seen = self.mixing @ patterns * (self.weights.sum() / len(self.weights) ** 0.5)
-        expected = squared(seen).sum(axis=-2)
-        along = (self.coefficients(frequencies_hz)[..., None, :] @ seen.conj())[..., 0, :]
-        return squared(along) / (expected + 1e-12), expected
+def sinusoid_drop(coefficients: ComplexArray, n: int) -> FloatArray:
+    """−(n/2) log of Wilks' lambda for a sine and a cosine, with any gain on each channel.
 
-    def template_match(self, templates: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The product with whitened ``templates`` (targets, n, channels), and their energy.
-
-        With its gain fixed a template's drop is product − energy / 2; with a free gain it is
-        product² / (2 energy).
-        """
-        seen = (templates @ self.mixing * self.weights[:, None]).reshape(len(templates), -1)
-        return seen @ self.samples.ravel(), np.einsum("ki,ki->k", seen, seen)
+    ``coefficients`` (..., channels) are those of a ``WhiteWindow`` of ``n`` samples.
+    """
+    power, square = summed_power(coefficients), np.vecdot(coefficients.conj(), coefficients)
+    return -n / 2 * np.log(np.maximum((1 - power / n) ** 2 - squared(square / n), 1e-3))
 
 
 def quiet_weights(whitened: FloatArray, rate_hz: float) -> FloatArray:
     """A weight (n,) for each whitened sample (n, channels), which is low in a burst of noise."""
-    power = gaussian_filter1d((whitened**2).mean(axis=1), _LOUDNESS_S * rate_hz)
+    n, channels = whitened.shape
+    mirrored, kernel = _smoothing(n, rate_hz)
+    power = np.correlate(np.vecdot(whitened, whitened)[mirrored], kernel) / channels
+    ranked = np.sort(power)
+    median = (ranked[n // 2] + ranked[(n - 1) // 2]) / 2
     # The median term keeps a silent stretch from being blown up.
-    floored = power + _FLOOR_OF_MEDIAN * np.median(power) + _FLOOR_OF_MEAN * power.mean()
-    return np.asarray(floored**-0.5)
+    return 1 / np.sqrt(power + (_FLOOR_OF_MEDIAN * median + _FLOOR_OF_MEAN * power.sum() / n))
+
+
+@lru_cache(maxsize=64)
+def _smoothing(n: int, rate_hz: float) -> tuple[IntArray, FloatArray]:
+    """The rows of n samples with both ends mirrored, and a Gaussian kernel."""
+    reach = round(4 * _LOUDNESS_S * rate_hz)
+    kernel = signal.windows.gaussian(2 * reach + 1, _LOUDNESS_S * rate_hz)
+    return np.pad(np.arange(n), reach, "symmetric"), kernel / kernel.sum()
+
+
+def summed_power(values: ComplexArray) -> FloatArray:
+    """The sum of |values|² along the last axis."""
+    return np.vecdot(values, values).real
 
 
 def squared(values: ComplexArray) -> FloatArray:

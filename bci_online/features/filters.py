@@ -47,7 +47,8 @@ class CausalFilter:
         for hz in MAINS_HZ if mains_hz is None else (mains_hz,):
             if 0 < hz < self.rate_hz / 2:
                 slow.append(np.r_[signal.iirnotch(hz, hz / _NOTCH_WIDTH_HZ, fs=self.rate_hz)][None])
-        self._sections = [fast, np.vstack(slow)]
+        # Without decimation between them the two stages are one, which saves a call.
+        self._sections = [fast, np.vstack(slow)] if factor > 1 else [np.vstack([fast, *slow])]
         self._states: list[FloatArray] = []
         self._offset = self._last = np.empty(0)
         self._count = 0
@@ -62,7 +63,7 @@ class CausalFilter:
             return np.empty((0, channels))
         kept = self._run(0, self._levelled(samples))[-self._count % self.factor :: self.factor]
         self._count += len(samples)
-        return self._run(1, kept) if len(kept) else kept
+        return self._run(1, kept) if len(kept) and self.factor > 1 else kept
 
     def _run(self, stage: int, samples: FloatArray) -> FloatArray:
         out, self._states[stage] = signal.sosfilt(
@@ -73,8 +74,8 @@ class CausalFilter:
     def _levelled(self, samples: FloatArray) -> FloatArray:
         """The samples less their offset, with the missing ones filled."""
         known = present(samples)
-        fresh = np.isnan(self._offset) & known.any(axis=0)
-        if fresh.any():
+        if (fresh := np.isnan(self._offset)).any():
+            fresh &= known.any(axis=0)
             self._offset[fresh] = samples[known.argmax(axis=0)[fresh], fresh]
         level = held(samples - self._offset, known, self._last)
         self._last = level[-1]

@@ -1,7 +1,7 @@
 """Whitening EEG in time and space with a vector autoregression of its background."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -56,9 +56,21 @@ class Whitener:
 
     def __call__(self, samples: FloatArray, lead: int) -> FloatArray:
         """Whiten ``samples`` (lead + n, channels). The lead is only the filter's state."""
-        order = len(self.taps) - 1
-        shifted = sliding_window_view(samples[lead - order :], len(samples) - lead, axis=0)
-        return (self.taps[::-1] @ shifted).sum(axis=0).T
+        lags, _, channels = self.taps.shape
+        flat = np.ascontiguousarray(samples[lead + 1 - lags :], float)
+        pasts = np.ndarray(
+            (len(samples) - lead, lags * channels),
+            float,
+            flat,
+            0,
+            (channels * flat.itemsize, flat.itemsize),
+        )
+        return pasts.copy() @ self._stacked
+
+    @cached_property
+    def _stacked(self) -> FloatArray:
+        """(lags × channels, outputs), from the oldest sample to the newest."""
+        return np.concatenate(self.taps[::-1], axis=1).T.copy()
 
     def response(self, frequencies_hz: FloatArray) -> ComplexArray:
         """The transfer matrices (..., outputs, channels) at these frequencies."""
@@ -68,7 +80,7 @@ class Whitener:
 
 def inverse_root(covariance: FloatArray) -> FloatArray:
     """The symmetric matrix whose square is the inverse of ``covariance``."""
-    values, vectors = np.linalg.eigh(covariance)
+    values, vectors, _ = linalg.lapack.dsyev(covariance)
     return vectors / np.sqrt(values) @ vectors.T
 
 

@@ -63,7 +63,7 @@ class Donor:
                 f"{path} has {len(rest) * _PIECE_S:g} s of EEG without flicker, and a borrowed "
                 f"participant needs {LEAST_REST_S:g} s. Use a recording with rest trials or pauses."
             )
-        densities = _densities(rest, rate_hz, targets.mains_hz)
+        densities = cross_spectra(rest, rate_hz, targets.mains_hz)
         seconds, found = min(_SEGMENT_S, targets.stop_s - targets.start_s), []
         for target in targets.targets:
             own = [(s + targets.start_s, s + targets.stop_s) for s, m in cues if m == target.marker]
@@ -102,7 +102,7 @@ class BorrowedHead:
         return drawn
 
     def density(self, frequency_hz: float) -> ComplexArray:
-        return _at(self._densities, frequency_hz)
+        return spectrum_at(self._densities, frequency_hz)
 
 
 def _samples(recording: Recording) -> tuple[FloatArray, FloatArray, list[int], float]:
@@ -139,7 +139,7 @@ def _resting(
     return joined or [(a + _AFTERMATH_S, b) for a, b in zip(ends_s, starts_s, strict=True)]
 
 
-def _densities(pieces: FloatArray, rate_hz: float, mains_hz: float | None) -> ComplexArray:
+def cross_spectra(pieces: FloatArray, rate_hz: float, mains_hz: float | None) -> ComplexArray:
     """Cross-spectra at every whole hertz, smoothed over frequency and blind to the mains."""
     taper = signal.windows.tukey(pieces.shape[1], 0.5)
     spectra = np.fft.rfft(pieces * taper[:, None], axis=1) / np.linalg.norm(taper)
@@ -153,7 +153,7 @@ def _densities(pieces: FloatArray, rate_hz: float, mains_hz: float | None) -> Co
     return np.asarray(smooth + loading[:, None, None] * np.eye(cross.shape[1]))
 
 
-def _at(densities: ComplexArray, frequency_hz: float) -> ComplexArray:
+def spectrum_at(densities: ComplexArray, frequency_hz: float) -> ComplexArray:
     below = min(int(frequency_hz), len(densities) - 2)
     share = min(1.0, frequency_hz - below)
     return np.asarray((1 - share) * densities[below] + share * densities[below + 1])
@@ -171,7 +171,7 @@ def _response(
     patterns, strengths = [], []
     for hz in HARMONICS * frequency_hz:
         wave = np.exp(-2j * np.pi * hz * np.arange(n) / rate_hz) * taper / np.linalg.norm(taper)
-        found, noise = wave @ segments, _at(densities, hz)
+        found, noise = wave @ segments, spectrum_at(densities, hz)
         whole, *filters = (
             linalg.eigh(some.T @ some.conj(), noise)[1][:, -1]
             for some in (found, *(np.delete(found, k, axis=0) for k in range(count)))

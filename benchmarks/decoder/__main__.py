@@ -12,7 +12,7 @@ from bci_online.decoding.evaluation.offline import Decoded, Task, decode
 from bci_online.decoding.online.cues import flicker_of
 from bci_online.features.rates import accuracy_interval, itr_bits_per_min
 from bci_online.jobs import each, workers
-from benchmarks.decoder import ablation, ours, paced, theirs
+from benchmarks.decoder import ablation, drift, few_channels, ours, paced, resting, theirs
 from benchmarks.decoder.peers import Peer
 from benchmarks.decoder.protocols import DEVELOPMENT, Row, folds, print_table, recording
 
@@ -87,7 +87,9 @@ def _with_itr(right: float, row: Row) -> str:
 def main() -> None:
     """Print the tables asked for, or all."""
     tables = {"accuracy": accuracy, "ablation": ablation.table}
-    tables |= {"stopping": stopping, "paced": self_paced}
+    tables |= {"stopping": stopping, "paced": self_paced, "rest": resting.table}
+    tables |= {"few": few_channels.table, "drift": drift.table}
+    tables |= {"network": ablation.network_table}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=tables, nargs="+", default=tables)
     parser.add_argument("--jobs", type=int, default=1)

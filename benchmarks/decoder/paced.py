@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bci_online.decoding.evaluation.offline import Task
+from bci_online.decoding.model import Model
 from bci_online.decoding.online.cues import flicker_of
 from bci_online.decoding.online.decoder import Decision, OnlineDecoder
 from bci_online.session.protocol import trial_decoder
@@ -17,7 +18,7 @@ from stimuli import Scene, Trial
 from stimuli.interface import Arrangement, Interface
 from stimuli.orders import phase_marker
 
-_TIMEOUT_S = 15.0
+_TIMEOUT_S, _PACKET_S = 15.0, 0.05
 
 
 @dataclass
@@ -43,6 +44,11 @@ class Tally:
         return Tally(*(own + theirs for own, theirs in pairs))
 
     @property
+    def false_rate(self) -> str:
+        """False commands a minute, and their count."""
+        return f"{60 * self.false / self.rest_s:.2f} ({self.false} in {self.rest_s / 60:.0f} min)"
+
+    @property
     def cells(self) -> list[str]:
         """The figures, for a table."""
         right = len(self.right_after_s)
@@ -50,7 +56,7 @@ class Tally:
             f"{100 * right / (right + self.wrong + self.missed):.1f}",
             f"{100 * right / max(1, right + self.wrong):.1f}",
             f"{np.median(self.right_after_s):.2f}",
-            f"{60 * self.false / self.rest_s:.2f} ({self.false} in {self.rest_s / 60:.0f} min)",
+            self.false_rate if self.rest_s else "",
         ]
 
 
@@ -83,14 +89,21 @@ def kalunga(fold: Fold, per_target: int | None) -> Tally:
 
 
 class Chair:
-    """A virtual participant in front of a decoder, on a virtual clock."""
+    """A virtual participant in front of a decoder, on a virtual clock.
+
+    ``delay_s`` is how much later than at first the amplifier stamps its samples.
+    """
 
     def __init__(self, seed: int, **person: Any) -> None:
         self.person = VirtualPerson(seed, **person)
-        self.decoder = OnlineDecoder(self.person.info, mains_hz=50.0)
-        self._count = 0
+        self._count, self.delay_s = 0, 0.0
+        self.restart(None)
+
+    def restart(self, model: Model | None) -> None:
+        """Start a new decoder from a calibration or from nothing, and record its background."""
+        self.decoder = OnlineDecoder(self.person.info, mains_hz=50.0, model=model)
         self.advance(30)
-        self.decoder.learn_background(0, 29)
+        self.decoder.learn_background(self.now_s - 30, self.now_s - 1)
 
     @property
     def now_s(self) -> float:
@@ -108,10 +121,12 @@ class Chair:
         """Pass the next samples to the decoder."""
         self.decoder.push(self.draw(seconds))
 
-    def show(self, scene: Scene, cue: int | None, seconds: float) -> float:
+    def show(self, scene: Scene, cue: int | None, seconds: float, *, free: bool = False) -> float:
         """Start flicker, at which the person looks if there is a cue. Returns its onset."""
-        self.person.see(self.now_s, phase_marker("flicker", Trial(scene, cue, 0, 0, seconds), 60.0))
-        return self.now_s
+        self.person.see(
+            self.now_s, phase_marker("flicker", Trial(scene, cue, 0, 0, seconds, free=free), 60.0)
+        )
+        return self.now_s - self.delay_s
 
     def calibrate(self, scene: Scene, trials: int, seconds: float = 4.0) -> None:
         """Cued trials of each target in turn."""
@@ -121,27 +136,32 @@ class Chair:
             self.advance(seconds + 2)
             self.decoder.learn(onset_s, seconds, flicker, int(cue))
 
-    def select(self, scene: Scene, cue: int | None) -> Decision:
+    def select(self, scene: Scene, cue: int | None, pause_s: float = 1.0) -> Decision:
         """Flicker until a command or the timeout, and then a pause."""
-        onset_s = self.show(scene, cue, _TIMEOUT_S)
+        onset_s = self.show(scene, cue, _TIMEOUT_S, free=True)
         paced = self.decoder.self_paced(onset_s, trial_decoder.flicker_of(scene, 60.0), _TIMEOUT_S)
         while not (command := paced.poll()):
-            self.advance(0.25)
+            self.advance(_PACKET_S)
         self.person.see(self.now_s, {"event": "end"})
-        self.advance(1.0)
+        self.advance(pause_s)
         return command
+
+
+def calibrated_keys(chair: Chair, trials: int = 24) -> Scene:
+    """Calibrate on four targets at the person's best frequency. Returns 40 keys around it."""
+    hz, colour, *_ = chair.person.surface.optimum
+    chosen = Interface(float(hz), float(colour), 5.0, 5.0)
+    chair.calibrate(Scene(chosen), trials)
+    keys = replace(chosen, frequency_hz=max(hz, 12.0), size_deg=3.0, spacing_deg=0.9)
+    return Scene(keys, Arrangement(40))
 
 
 def speller(
     seed: int, trials: int = 24, selections: int = 30, timeouts: int = 4, strength: float = 1.0
 ) -> Tally:
-    """Calibrate on four targets at the person's best frequency; spell on 40, then look away."""
+    """Calibrate, spell on 40 keys, and then look away."""
     chair, tally = Chair(seed, traits=Traits(strength)), Tally()
-    hz, colour, *_ = chair.person.surface.optimum
-    chosen = Interface(float(hz), float(colour), 5.0, 5.0)
-    chair.calibrate(Scene(chosen), trials)
-    keys = replace(chosen, frequency_hz=max(hz, 12.0), size_deg=3.0, spacing_deg=0.9)
-    scene = Scene(keys, Arrangement(40))
+    scene = calibrated_keys(chair, trials)
     for key in np.random.default_rng(seed).integers(40, size=selections).tolist():
         tally.attempt(chair.select(scene, key), key)
     while tally.rest_s < timeouts * _TIMEOUT_S:

@@ -1,6 +1,5 @@
 """Which recordings train and which test, for each row of the tables."""
 
-import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,6 +9,7 @@ from bci_online.decoding.evaluation import offline
 from bci_online.decoding.model import Model
 from bci_online.recordings.reader import Recording, read
 from bci_online.recordings.targets import TargetsFile, load_targets
+from benchmarks.search.people import data
 
 GROUPS = {
     "kalunga": [f"s{person:02}" for person in range(1, 9)],
@@ -70,10 +70,8 @@ def first_of_each(labels: list[int | None], most: int | None) -> list[int]:
 
 def folds(dataset: str) -> Iterator[Fold]:
     """Leave one run out, within each person or condition."""
-    if not (folder := os.environ.get("BCI_ONLINE_DATA")):
-        raise SystemExit("Set BCI_ONLINE_DATA to the folder of public recordings.")
     for group in GROUPS[dataset]:
-        runs = sorted((Path(folder) / dataset).glob(f"{group}*"))
+        runs = sorted(data(dataset).glob(f"{group}*"))
         for i, run in enumerate(runs):
             yield Fold(dataset, group, run, (*runs[i + 1 :], *runs[:i]))
 

@@ -1,1 +1,1 @@
-"""Rebuilding the SSVEP network's shipped weights from synthetic EEG."""
+"""Rebuilding the SSVEP network's shipped weights."""

@@ -1,18 +1,26 @@
 """The model of the unlabelled EEG before a trial: its noise, and which channels are worth using."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import signal
 
 from bci_online.arrays import FloatArray
+from bci_online.decoding.entropy_drop.noise import BlockSpectrum, local_whitening
 from bci_online.decoding.entropy_drop.unlabelled import (
-    PATTERN_HARMONICS,
     FlickerSpectrum,
     UnlabelledPatterns,
 )
-from bci_online.decoding.epochs import difference_power, highest_hz, lead_samples
+from bci_online.decoding.epochs import (
+    HARMONICS,
+    difference_power,
+    harmonics_hz,
+    highest_hz,
+    lead_samples,
+)
+from bci_online.decoding.flicker import Flicker
 from bci_online.features.entropy_drop import squared
 from bci_online.features.whitening import ComplexArray, Whitener, autocovariance, inverse_root
 
@@ -21,6 +29,9 @@ Channels = tuple[int, ...]
 SEGMENT_S = 2.0
 MOST_CHANNELS = 16
 _MOST_WEIGHTS = 200  # per output of the whitener
+_SHORTEST_SPELL_S = 0.25
+_RECENT_S = 5.0  # the time constant of the recent noise
+_NOISE_BLOCKS = 40  # the latest, from which the noise around the targets is measured
 _PRIOR_BLOCKS = 10.0  # what a calibration's background counts for
 _SAME_UNIT = 6.0  # a ratio of amplitudes
 # Ratios of power. A channel is left out if it is this far from the others, or from its own past.
@@ -28,28 +39,42 @@ _FLAT, _LOUD = 1e-8, 1e3
 _FELL, _ROSE = 1e-2, 15.0
 
 
-class Segment:
-    """A stretch of EEG less its response to flicker, which would otherwise be whitened away.
+@dataclass(frozen=True, eq=False)
+class Flickering:
+    """Samples in which one of ``candidates_hz`` (candidates, harmonics) may have been attended."""
 
-    ``candidates_hz`` (candidates, harmonics) are the responses that may lie in ``span``. The
-    strongest is removed, so no label is needed.
+    candidates_hz: FloatArray
+    start: int = 0
+    stop: int | None = None
+
+
+class Segment:
+    """A stretch of EEG less its responses to flicker, which would otherwise be whitened away.
+
+    In each spell of ``flickering`` the strongest candidate is removed, so no label is needed.
     """
 
     def __init__(
-        self,
-        samples: FloatArray,
-        rate_hz: float,
-        candidates_hz: FloatArray | None = None,
-        span: slice = slice(None),
+        self, samples: FloatArray, rate_hz: float, flickering: Sequence[Flickering] = ()
     ) -> None:
         self.samples = samples = np.array(samples, float)
-        self.response = np.zeros(samples.shape[1])
-        self.spectra: FlickerSpectrum | None = None
-        if candidates_hz is not None and len(samples[span]) >= 0.5 * rate_hz:
-            self.spectra, self.response = _remove_strongest(samples[span], candidates_hz, rate_hz)
+        self.response, self._rate_hz = np.zeros(samples.shape[1]), rate_hz
+        self.spectra: list[FlickerSpectrum] = []
+        self._removed: list[tuple[FloatArray, float]] = []
+        for spell in flickering:
+            if len(part := samples[spell.start : spell.stop]) >= _SHORTEST_SPELL_S * rate_hz:
+                spectrum, hz, response = _remove_strongest(part, spell.candidates_hz, rate_hz)
+                self.spectra.append(spectrum)
+                self._removed.append((hz * HARMONICS, spectrum.seconds))
+                self.response = np.maximum(self.response, response)
         self.difference_power = difference_power(samples)
         self.power = (samples**2).mean(axis=0)
         self._kept: tuple[Channels, FloatArray] = ((), np.empty((0, 0, 0)))
+
+    @cached_property
+    def spectrum(self) -> BlockSpectrum:
+        """The spectrum of what is left."""
+        return BlockSpectrum.of(self.samples, self._rate_hz, self._removed)
 
     def autocovariance(self, channels: Channels, order: int) -> FloatArray:
         """The autocovariance of some channels. The widest recent set is remembered."""
@@ -64,7 +89,10 @@ class Segment:
 
 
 class Background:
-    """Weighted blocks of EEG, and optionally an earlier calibration's as a prior."""
+    """Weighted blocks of EEG, and optionally an earlier calibration's as a prior.
+
+    Blocks with ``weights`` are in time order, and end just before the EEG that is decoded.
+    """
 
     def __init__(
         self,
@@ -76,6 +104,8 @@ class Background:
         self.blocks, self.rate_hz, self.prior = blocks, rate_hz, prior
         lengths = np.array([len(block.samples) for block in blocks], float)
         self._weights = lengths if weights is None else lengths * weights
+        self._leads_up = weights is not None
+        self.seconds = float(lengths.sum() / rate_hz)
         self.difference_power = np.median([block.difference_power for block in blocks], axis=0)
         self.level = (
             float(np.median(self.difference_power[self.difference_power > 0]))
@@ -84,6 +114,7 @@ class Background:
         )
         self._whiteners: dict[Channels, Whitener] = {}
         self._directions: dict[Channels, UnlabelledPatterns | None] = {}
+        self._noise: dict[tuple[Channels, Flicker], ComplexArray] = {}
         self._lagged: dict[Channels, FloatArray] = {}
 
     @cached_property
@@ -115,15 +146,14 @@ class Background:
 
     def working(self, channels: Channels, window_power: FloatArray) -> Channels:
         """Those of ``channels`` that are healthy, and have not gone flat or wild in a window."""
-        healthy = np.array(sorted(set(channels) & set(self.healthy)), int)
-        if not len(healthy):
+        healthy = sorted(set(channels).intersection(self.healthy))
+        now, usual = window_power.tolist(), self.difference_power.tolist()
+        ratios = {channel: now[channel] / usual[channel] for channel in healthy}
+        least = _FELL * min(1.0, max(ratios.values(), default=0.0)) + _FLAT
+        if not (alive := sorted(ratio for ratio in ratios.values() if ratio > least)):
             return ()
-        ratio = window_power[healthy] / self.difference_power[healthy]
-        alive = ratio > _FELL * min(1.0, ratio.max()) + _FLAT
-        if not alive.any():
-            return ()
-        typical = np.sort(ratio[alive])[(alive.sum() - 1) // 2]
-        return tuple(healthy[alive & (ratio < _ROSE * typical)].tolist())
+        most = _ROSE * alive[(len(alive) - 1) // 2]
+        return tuple(channel for channel, ratio in ratios.items() if least < ratio < most)
 
     def gain_from(self, level: float) -> float:
         """The change of unit that brings EEG of that level to this one.
@@ -154,14 +184,33 @@ class Background:
         """The mixtures of these channels in which flicker has shown, if there has been any."""
         if channels not in self._directions:
             spectra = [
-                (block.spectra, loudness)
+                (spectrum, loudness)
                 for block, loudness in zip(self.blocks, self._loudness(channels), strict=True)
-                if block.spectra
+                for spectrum in block.spectra
             ]
             self._directions[channels] = UnlabelledPatterns.fit(
                 spectra, self.whitener(channels), channels
             )
         return self._directions[channels]
+
+    def noise(self, channels: Channels, flicker: Flicker) -> ComplexArray:
+        """What whitens the usual and the recent noise around each harmonic, after the whitener.
+
+        A single block may be the window itself, so it says nothing.
+        """
+        if (channels, flicker) not in self._noise:
+            blocks = self.blocks[-_NOISE_BLOCKS:]
+            ages_s = SEGMENT_S * np.arange(len(blocks))[::-1]
+            shares = np.minimum([len(b.samples) / self.rate_hz / SEGMENT_S for b in blocks], 1)
+            weights = np.array([shares, self._leads_up * np.exp(-ages_s / _RECENT_S)])
+            self._noise[channels, flicker] = local_whitening(
+                [block.spectrum for block in blocks],
+                weights * (len(blocks) > 1),
+                self.whitener(channels),
+                channels,
+                harmonics_hz(flicker),
+            )
+        return self._noise[channels, flicker]
 
     def _loudness(self, channels: Channels) -> FloatArray:
         """How much louder than usual each block is, and at least 1."""
@@ -180,10 +229,11 @@ class Background:
 
 def _remove_strongest(
     samples: FloatArray, candidates_hz: FloatArray, rate_hz: float
-) -> tuple[FlickerSpectrum, FloatArray]:
+) -> tuple[FlickerSpectrum, float, FloatArray]:
     """Subtract one candidate's sinusoids in place.
 
-    Returns every candidate's coefficients, and how far the strongest stood out on each channel.
+    Returns every candidate's coefficients, the strongest one's frequency, and how far it stood
+    out on each channel.
     """
     frequencies_hz = tuple(sorted(set(candidates_hz[:, 0].tolist())))
     n, channels = samples.shape
@@ -196,8 +246,8 @@ def _remove_strongest(
         strength = found @ inverse_root(steps.T @ steps + 1e-3 * np.eye(channels))
     best = int(squared(strength).sum(axis=(1, 2)).argmax())
     samples -= 2 * (waves[best].conj().T @ (waves[best] @ samples)).real
-    spectra = FlickerSpectrum(frequencies_hz, both[..., channels:].copy())
-    return spectra, np.minimum(squared(found[best]).sum(axis=0), 50.0)
+    spectra = FlickerSpectrum(frequencies_hz, both[..., channels:].copy(), n / rate_hz)
+    return spectra, frequencies_hz[best], np.minimum(squared(found[best]).sum(axis=0), 50.0)
 
 
 @lru_cache(maxsize=16)
@@ -205,7 +255,7 @@ def _waves(
     frequencies_hz: tuple[float, ...], n: int, rate_hz: float
 ) -> tuple[ComplexArray, FloatArray]:
     """Sinusoids (frequencies, harmonics, n) of unit norm, zero beyond the band; and a taper."""
-    hz = np.outer(frequencies_hz, PATTERN_HARMONICS)[..., None]
+    hz = np.outer(frequencies_hz, HARMONICS)[..., None]
     first = np.exp(-2j * np.pi * hz[:, :1] * np.arange(n) / rate_hz)
     waves = first.repeat(hz.shape[1], axis=1).cumprod(axis=1) * (hz < highest_hz(rate_hz))
     taper = signal.windows.tukey(n, 0.2)[:, None]

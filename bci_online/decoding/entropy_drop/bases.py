@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from bci_online.arrays import FloatArray
+from bci_online.decoding.epochs import harmonics_hz, highest_hz
 from bci_online.decoding.flicker import Flicker
 from stimuli.flicker import band_limited_square
 
@@ -41,6 +42,7 @@ GROUPS = (
             Group(drive, 0.25, 0.10, 0, 40),
         )
     ),
+    Group("third", 0.12, 0.05, 20, 75),
     Group("onset", 0.2, 0.35, 0, 16),
     *(Group(f"{d}{place}", 0.11, 0.06, 0, 60) for d in ("step", "edge") for place in _PLACES),
     *(Group(f"side{side}", 0.11, 0.06, 0, 50) for side in _SIDES),
@@ -77,13 +79,16 @@ def drives(flicker: Flicker, rate_hz: float, length: int) -> dict[str, FloatArra
 
     ``step`` is the change of luminance and ``edge`` its size, so between them on and off edges have
     responses of their own. On a large grid both vary with the target's place, and each neighbour's
-    steps are a drive too.
+    steps are a drive too. ``third`` is the third harmonic, which a sine's steps and edges lack.
     """
     refresh_hz = flicker.refresh_hz or 2 * rate_hz
     frames = int(length * refresh_hz / rate_hz) + 1
     change = np.diff(luminance(flicker, refresh_hz, frames), axis=1, prepend=0)
     impulses = _impulses(np.arange(frames) * rate_hz / refresh_hz, length)
     found = {"step": change @ impulses, "edge": np.abs(change) @ impulses}
+    cycles = np.outer(flicker.frequencies_hz, np.arange(length) / rate_hz)
+    third = np.sin(6 * np.pi * (cycles + np.array(flicker.phases_deg)[:, None] / 360))
+    found["third"] = third * (harmonics_hz(flicker)[:, 2:3] < highest_hz(rate_hz))
     found["onset"] = np.tile(np.eye(1, length), (len(flicker), 1))
     if flicker.grid is None or len(flicker) < _FEWEST_FOR_LAYOUT:
         return found

@@ -1,9 +1,11 @@
 """One window in, one decision out, with whatever has been learnt from cued trials so far."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from scipy.special import expit
@@ -12,9 +14,11 @@ from bci_online.arrays import FloatArray
 from bci_online.dbn.network import Network, softmax
 from bci_online.decoding.decoder import Decoder
 from bci_online.decoding.entropy_drop.background import Background, Channels, Segment
+from bci_online.decoding.entropy_drop.delay import CALIBRATED, Delay
 from bci_online.decoding.entropy_drop.features import (
     DropFeatures,
     Expected,
+    Templates,
     compressed,
     drop_features,
 )
@@ -30,10 +34,13 @@ from bci_online.decoding.epochs import Epoch, Window, harmonics_hz
 from bci_online.decoding.flicker import DEFAULT_DECODER, Decision, Flicker
 from bci_online.features.entropy_drop import WhiteWindow
 
+Known = Literal["nothing", "patterns", "phase"]
+
 WEIGHTS = Path(__file__).with_name("weights.npz")
 _REFIT_GROWTH = 1.6  # everything is refitted when the trials have grown by this factor
 _KEPT_TRIALS = 320  # more than the default limit on flicker allows
-_DROP_WEIGHT = 0.35
+_KEPT_INFERRED = 200  # so that some cued trials outlast any amount of free use
+_DROP_WEIGHT, _DROP_KNEE = 0.65, 8.0  # a lead of more nats than the knee counts for less
 _NO_SIGNAL_LOG_ODDS = -30.0
 
 
@@ -49,7 +56,7 @@ class Evidence:
     """Log odds: between targets, of a response against none, and of rest by the EEG's state.
 
     ``blind`` says that no channel worked. ``decoder`` gave the odds between targets, and
-    ``channels`` are those that worked.
+    ``channels`` are those that worked. ``known`` is how much of a calibration took part.
     """
 
     targets: FloatArray
@@ -58,6 +65,7 @@ class Evidence:
     blind: bool = False
     decoder: str = DEFAULT_DECODER
     channels: Channels = ()
+    known: Known = "nothing"
 
     def decision(self, window_s: float) -> Decision:
         """The best target, or none where no channel worked, with the probabilities."""
@@ -67,15 +75,16 @@ class Evidence:
         return Decision(target, probabilities, rest, window_s, self.blind, self.decoder)
 
 
-def weigh(found: DropFeatures) -> tuple[FloatArray, float]:
-    """The log odds between targets, and of a response against none.
+def plain_log_odds(drop: FloatArray) -> FloatArray:
+    """What the network's outputs are added to. Unlike them, it has no ceiling."""
+    return _DROP_WEIGHT * compressed(drop - drop.max(), _DROP_KNEE)
 
-    The network has met only synthetic people, so the summed drop keeps a say in both.
-    """
+
+def weigh(found: DropFeatures) -> tuple[FloatArray, float]:
+    """The log odds between targets, and of a response against none."""
     targets, responses = shipped_network().logits(found.features).T
-    targets = targets / 2 + _DROP_WEIGHT * compressed(found.drop - found.drop.max())
-    network, drop = np.logaddexp.reduce([responses, found.drop], axis=1) - np.log(len(targets))
-    return targets, float(network + compressed(drop)) / 2
+    response = float(np.logaddexp.reduce(responses)) - math.log(len(targets))
+    return targets + plain_log_odds(found.drop), response
 
 
 def background_for(window: Window, known: Background | None) -> Background:
@@ -119,7 +128,8 @@ class EntropyDrop(Decoder):
         if not trial.window.difference_power.any():
             return
         if len(self.trials) >= _KEPT_TRIALS:
-            del self.trials[0]
+            inferred = [at for at, known in enumerate(self.trials) if known.inferred]
+            del self.trials[inferred[0] if len(inferred) >= _KEPT_INFERRED else 0]
         self.trials.append(trial)
         self._until_refit -= 1
         if self._until_refit <= 0 or (self.person and not self.person.can_add(trial)):
@@ -131,36 +141,65 @@ class EntropyDrop(Decoder):
                 self._rest = RestModel.fit(self.trials, self.person.channels)
 
     def evidence(
-        self, window: Window, background: Background, flicker: Flicker, *, calibrated: bool = True
+        self,
+        window: Window,
+        background: Background,
+        flicker: Flicker,
+        *,
+        calibrated: bool = True,
+        delay: Delay = CALIBRATED,
     ) -> Evidence:
         """What a window says. Where no channel works, it is blind and favours no target."""
-        found = self.features(window, background, flicker, calibrated=calibrated)
-        if found is None:
+        channels, person = self._channels(window, background, calibrated)
+        if not channels:
             return Evidence(np.zeros(len(flicker)), _NO_SIGNAL_LOG_ODDS, blind=True)
-        targets, response = weigh(found)
-        channels, state = self._channels(window.difference_power, background, calibrated)[0], 0.0
+        found = self._features(window, background, flicker, channels, person, delay)
+        (targets, response), state = weigh(found), 0.0
+        known: Known = "patterns" if person else "nothing"
+        known = known if found.by_shift is None else "phase"
         if calibrated and self._rest and self.background and channels == self._rest.channels:
             state = self._rest.log_odds(window, background.gain_from(self.background.level))
-        return Evidence(targets, response, state, channels=channels)
+        return Evidence(targets, response, state, channels=channels, known=known)
 
     def features(
-        self, window: Window, background: Background, flicker: Flicker, *, calibrated: bool = True
+        self,
+        window: Window,
+        background: Background,
+        flicker: Flicker,
+        *,
+        calibrated: bool = True,
+        delay: Delay = CALIBRATED,
     ) -> DropFeatures | None:
         """The network's input, or None where no channel works."""
-        channels, person = self._channels(window.difference_power, background, calibrated)
+        channels, person = self._channels(window, background, calibrated)
         if not channels:
             return None
-        whitened = background.whitener(channels)(window.padded[:, channels], window.lead)
-        expected = self._expected(window, background, flicker, channels, person)
-        return drop_features(
-            WhiteWindow.of(whitened, window.rate_hz), flicker, self.mains_hz, expected
-        )
+        return self._features(window, background, flicker, channels, person, delay)
 
     def prepare(self, window: Window, background: Background, flicker: Flicker) -> None:
         """Fill the caches for a window of this place and length, whatever its samples."""
-        channels, person = self._channels(background.difference_power, background, True)
+        channels, person = self._channels(background, background, True)
         if channels:
-            self._expected(window, background, flicker, channels, person)
+            shipped_network()
+            background.whitener(channels)(np.zeros((window.lead + 1, len(channels))), window.lead)
+            self._expected(window, background, flicker, channels, person, CALIBRATED)
+
+    def _features(
+        self,
+        window: Window,
+        background: Background,
+        flicker: Flicker,
+        channels: Channels,
+        person: PersonModel | None,
+        delay: Delay,
+    ) -> DropFeatures:
+        whole = len(channels) == window.padded.shape[1]
+        padded = window.padded if whole else window.padded[:, channels]
+        whitened = background.whitener(channels)(padded, window.lead)
+        expected = self._expected(window, background, flicker, channels, person, delay)
+        return drop_features(
+            WhiteWindow.of(whitened, window.rate_hz), flicker, self.mains_hz, expected
+        )
 
     def _expected(
         self,
@@ -169,20 +208,26 @@ class EntropyDrop(Decoder):
         flicker: Flicker,
         channels: Channels,
         person: PersonModel | None,
-    ) -> Expected | None:
-        if (patterns := self._patterns(flicker, background, channels, person)) is None:
-            return None
-        if not person or not person.templates or not phase_is_known(window, flicker):
-            return Expected(patterns, person.cued_s if person else 0.0)
-        stop = window.first + len(window)
-        whole = self._templates(flicker, background, channels, person, person.templates.span(stop))
-        seen_s = person.templates.seconds_of(flicker)
-        return Expected(patterns, person.cued_s, whole[:, window.first : stop], seen_s)
+        delay: Delay,
+    ) -> Expected:
+        templates = None
+        if person and person.templates and phase_is_known(window, flicker):
+            span = person.templates.span(window.first + len(window))
+            templates = self._templates(flicker, background, channels, person, span)
+        return Expected(
+            background.noise(channels, flicker),
+            background.seconds * (len(background.blocks) > 1),
+            window.first,
+            delay,
+            self._patterns(flicker, background, channels, person),
+            person.cued_s if person else 0.0,
+            templates,
+        )
 
     def _channels(
-        self, difference_power: FloatArray, background: Background, calibrated: bool
+        self, eeg: Window | Background, background: Background, calibrated: bool
     ) -> tuple[Channels, PersonModel | None]:
-        person = self.person if calibrated else None
+        person, difference_power = self.person if calibrated else None, eeg.difference_power
         if person and (channels := background.working(person.channels, difference_power)):
             return channels, person
         return background.working(background.useful, difference_power), None
@@ -217,8 +262,9 @@ def _whiten_patterns(
 
 def _whiten_templates(
     flicker: Flicker, background: Background, channels: Channels, person: PersonModel, span: int
-) -> FloatArray:
+) -> Templates:
     assert person.templates
     rows = [person.channels.index(channel) for channel in channels]
-    templates = person.templates.predict(flicker, span, background.whitener(channels), rows)
-    return (background.gain_from(person.background.level) * templates).astype(np.float32)
+    spectra = person.templates.predict(flicker, span, background.whitener(channels), rows)
+    gain = background.gain_from(person.background.level)
+    return Templates.of(gain * spectra, background.rate_hz, person.templates.seconds_of(flicker))

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from bci_online.arrays import FloatArray
-from bci_online.decoding.entropy_drop.background import SEGMENT_S, Background, Segment
+from bci_online.decoding.entropy_drop.background import SEGMENT_S, Background, Flickering, Segment
 from bci_online.decoding.entropy_drop.patterns import PatternModel
 from bci_online.decoding.entropy_drop.templates import LOCKED_S, Stretch, TemplateModel
 from bci_online.decoding.epochs import Epoch, Window, harmonics_hz
@@ -43,7 +43,9 @@ def background_of(trials: Sequence[Epoch]) -> Background:
     rate_hz = trials[0].window.rate_hz
     blocks = [
         Segment(
-            part.samples, rate_hz, None if t.cued is None else harmonics_hz(t.flicker)[[t.cued]]
+            part.samples,
+            rate_hz,
+            [] if t.cued is None else [Flickering(harmonics_hz(t.flicker)[[t.cued]])],
         )
         for t in trials
         for part in t.window.split(SEGMENT_S)
@@ -54,7 +56,9 @@ def background_of(trials: Sequence[Epoch]) -> Background:
 def unlabelled_background(windows: Sequence[Window], flicker: Flicker) -> Background:
     """The background within windows in which any of these targets may have been attended."""
     parts = [part for window in windows for part in window.split(SEGMENT_S)]
-    blocks = [Segment(part.samples, part.rate_hz, harmonics_hz(flicker)) for part in parts]
+    blocks = [
+        Segment(part.samples, part.rate_hz, [Flickering(harmonics_hz(flicker))]) for part in parts
+    ]
     return Background(blocks, windows[0].rate_hz)
 
 

@@ -37,7 +37,7 @@ class RestModel:
     @classmethod
     def fit(cls, trials: Sequence[Epoch], channels: Channels) -> Self | None:
         """None unless there are several trials both of rest and of attention."""
-        usable = [t for t in trials if t.window.seconds >= 0.2]
+        usable = [t for t in trials if t.window.seconds >= 0.2 and not t.inferred]
         kinds = [[t for t in usable if (t.cued is None) == rest][-_MOST_TRIALS:] for rest in (0, 1)]
         if min(map(len, kinds)) < _FEWEST_TRIALS:
             return None

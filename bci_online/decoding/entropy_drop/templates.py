@@ -118,8 +118,8 @@ class TemplateModel:
 
     def predict(
         self, flicker: Flicker, span: int, whitener: Whitener, rows: list[int]
-    ) -> FloatArray:
-        """Templates (targets, span, outputs) as another whitener sees channels ``rows``."""
+    ) -> ComplexArray:
+        """Templates' spectra (targets, bins, outputs) through a whitener of channels ``rows``."""
         if (flicker, span) not in self._spectra:
             if len(self._spectra) >= 32:
                 self._spectra.clear()
@@ -127,7 +127,7 @@ class TemplateModel:
             transfer = fft.rfft(self._whitener.taps, span, axis=0)
             self._spectra[flicker, span] = np.linalg.solve(transfer, spectra)
         seen = fft.rfft(whitener.taps, span, axis=0) @ self._spectra[flicker, span][:, rows]
-        return fft.irfft(np.ascontiguousarray(seen.transpose(2, 0, 1)), span, axis=1)
+        return seen.transpose(2, 0, 1)
 
     def _whitened(self, flicker: Flicker, span: int) -> FloatArray:
         trains = drives(flicker, self._rate_hz, span)

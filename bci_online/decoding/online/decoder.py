@@ -5,7 +5,7 @@ sizes, on how far past a window the samples have got, or on the wall clock.
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -14,6 +14,7 @@ import numpy as np
 
 from bci_online.arrays import FloatArray
 from bci_online.decoding.entropy_drop.decoder import Evidence
+from bci_online.decoding.entropy_drop.delay import Delay
 from bci_online.decoding.entropy_drop.response import ResponseMeter
 from bci_online.decoding.entropy_drop.templates import LOCKED_S
 from bci_online.decoding.epochs import (
@@ -25,6 +26,7 @@ from bci_online.decoding.epochs import (
 )
 from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER, Decision, Flicker, Verdict
 from bci_online.decoding.model import Model
+from bci_online.decoding.online.adaptation import Selected, Selections
 from bci_online.decoding.online.front_end import FrontEnd, decoded_columns, require_rate
 from bci_online.decoding.online.stopping import (
     CONFIDENCE,
@@ -37,7 +39,12 @@ from bci_online.streams.signal import Chunk, SignalInfo
 
 __all__ = ["DECODERS", "Decision", "Flicker", "Model", "OnlineDecoder", "SelfPaced", "Verdict"]
 
-_BACKGROUND_AGE_S = 30.0  # during a long wait the background is renewed this often
+# During a long flicker the background is renewed this often. A wait for a command is mostly rest,
+# whose alpha must be followed. In a cued trial the response would be taken for noise.
+_BACKGROUND_AGE_S, _WAITING_BACKGROUND_AGE_S = 30.0, 4.0
+# A response outlasts the command that ends its flicker: whole for the visual delay, then fading.
+_WHOLE_FOR_S, _FADED_AFTER_S = 0.12, 0.3
+_LINGERING_S = 3.5  # where the flicker goes on, as LEDs do, the gaze may stay for this long
 
 
 class OnlineDecoder:
@@ -76,7 +83,9 @@ class OnlineDecoder:
             ]
         self._model, self._decoder = model, model.decoder
         self._front = FrontEnd(replace(info, rate_hz=model.rate_hz), columns, mains_hz)
-        self._lessons: deque[tuple[float, float, Flicker | None, int | None]] = deque()
+        self._lessons: deque[Callable[[], bool]] = deque()  # each says if its EEG had arrived
+        self._delay, self._selections = Delay(), Selections()
+        self._lingering: tuple[float, Selected] | None = None  # the last command, and its end
         self._prepared: tuple[float, Flicker, float] | None = None
         self._meter = ResponseMeter(mains_hz)
         self._growing = lru_cache(maxsize=16)(self._start_growing)
@@ -84,7 +93,14 @@ class OnlineDecoder:
     @property
     def model(self) -> Model:
         """Everything learnt so far."""
+        self._take_lessons()
         return replace(self._model, trials=tuple(self._decoder.trials))
+
+    @property
+    def shift_s(self) -> float:
+        """How much later than in its calibration the decoder expects a phase-locked response."""
+        self._take_lessons()
+        return self._delay.shift_s
 
     def push(self, chunk: Chunk) -> None:
         """Add the next samples, with all of the source's columns."""
@@ -93,11 +109,12 @@ class OnlineDecoder:
 
     def learn_background(self, start_s: float, stop_s: float) -> None:
         """Keep this rest in the background model, which also follows the last two minutes."""
-        self._lessons.append((start_s, stop_s - start_s, None, None))
+        self._lessons.append(partial(self._take_rest, start_s, stop_s - start_s))
         self._take_lessons()
 
     def disregard(self, seconds: float) -> None:
         """Keep the last so many seconds of faulty EEG out of the background model."""
+        self._take_lessons()
         self._front.disregard(seconds)
 
     def learn(self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None) -> None:
@@ -105,13 +122,14 @@ class OnlineDecoder:
 
         If its last samples are still on their way, it is learnt when they are pushed.
         """
-        self._lessons.append((onset_s, duration_s, flicker, cued))
+        self._lessons.append(partial(self._take_trial, onset_s, duration_s, flicker, cued))
         self._take_lessons()
 
     def note_flicker(
         self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None = None
     ) -> None:
         """Keep a trial's response out of the background model without learning from it."""
+        self._take_lessons()
         if (onset := self._front.index_at(onset_s)) is not None:
             self._note(onset, duration_s, flicker, cued)
 
@@ -136,6 +154,7 @@ class OnlineDecoder:
 
         No answer changes. Asking for a decision too early does the same.
         """
+        self._take_lessons()
         self._front.catch_up()
         stop_s = stop_s or self.start_s + self.window_s
         onset, first = self._front.index_at(onset_s), self._span()[0]
@@ -195,6 +214,7 @@ class OnlineDecoder:
         The cue affects only later trials, by teaching where on the scalp to look. None if the
         window has not arrived or no channel works.
         """
+        self._take_lessons()
         onset = self._front.index_at(onset_s)
         if onset is None or not (window := self._front.window(onset, start_s, stop_s - start_s)):
             return None
@@ -220,19 +240,28 @@ class OnlineDecoder:
         *,
         threshold: float = RESPONSE_LOG_ODDS,
         prior: Sequence[float] | None = None,
+        adapt: bool = True,
+        allows: Callable[[int, float], bool] = lambda *_: True,
     ) -> SelfPaced:
         """Wait for one command from flicker that began at ``onset_s``, for at most ``max_s``.
 
-        ``prior`` is how likely each target is beforehand, such as from a language model.
+        ``prior`` is how likely each target is beforehand, such as from a language model. With
+        ``adapt``, the decoder follows the response's delay and learns from runs of commands.
+        ``allows`` is asked about each command: its target, and the seconds since ``start_s`` after
+        the onset. One that it refuses is passed over, and the wait goes on.
         """
+        self._lessons.append(partial(self._note_lingering, onset_s))
+        look = partial(self._look, onset_s, flicker, renewal_s=_WAITING_BACKGROUND_AGE_S)
         return SelfPaced(
-            partial(self._look, onset_s, flicker),
-            len(flicker),
+            look,
+            partial(look, with_phase=False),
+            flicker.frequencies_hz,
             start_s=self.start_s,
             max_s=max_s,
             threshold=threshold,
             prior=prior,
-            on_command=lambda command: self.note_flicker(onset_s, command.window_s, flicker),
+            allows=allows,
+            on_command=partial(self._commanded, onset_s, flicker, adapt),
         )
 
     def cross_validate(
@@ -260,19 +289,30 @@ class OnlineDecoder:
         offset_s: float,
         window_s: float,
         calibrated: bool = True,
+        *,
+        renewal_s: float = _BACKGROUND_AGE_S,
+        with_phase: bool = True,
     ) -> Evidence | None:
+        self._take_lessons()
         calibrated &= bool(self._decoder.trials)
         window = self._window(onset_s, offset_s, window_s, calibrated and flicker.phase_locked)
         onset = self._front.index_at(onset_s)
         if window is None or onset is None:
-            if calibrated == bool(self._decoder.trials) and offset_s < _BACKGROUND_AGE_S:
+            if calibrated == bool(self._decoder.trials) and offset_s < renewal_s:
                 self.prepare(onset_s, flicker, self.start_s + offset_s + window_s)
             return None
-        waited_s = offset_s // _BACKGROUND_AGE_S * _BACKGROUND_AGE_S
+        window = window if with_phase else replace(window, unbroken=False)
+        return self._evidence(onset, window, flicker, offset_s // renewal_s * renewal_s, calibrated)
+
+    def _evidence(
+        self, onset: int, window: Window, flicker: Flicker, waited_s: float, calibrated: bool
+    ) -> Evidence:
         before = onset + min(round(waited_s * window.rate_hz), window.first)
         prior = self._decoder.background if calibrated else None
         background = self._front.background(before, window, prior)
-        return self._decoder.evidence(window, background, flicker, calibrated=calibrated)
+        return self._decoder.evidence(
+            window, background, flicker, calibrated=calibrated, delay=self._delay
+        )
 
     def _window(
         self, onset_s: float, offset_s: float, window_s: float, phase_matters: bool
@@ -288,26 +328,91 @@ class OnlineDecoder:
         start, stop = (onset + round(s * self._front.rate_hz) for s in (self.start_s, duration_s))
         self._front.note_flicker(start, stop, flicker, cued)
 
+    def _commanded(
+        self,
+        onset_s: float,
+        flicker: Flicker,
+        adapt: bool,
+        target: int,
+        offset_s: float,
+        window_s: float,
+    ) -> None:
+        """The learning is left until the response's end has arrived."""
+        selected = Selected(onset_s, flicker, target, offset_s, window_s + _WHOLE_FOR_S)
+        self._lessons.append(partial(self._take_selection, selected, adapt))
+
     def _take_lessons(self) -> None:
-        while self._lessons and self._take(*self._lessons[0]):
+        while self._lessons and self._lessons[0]():
             self._lessons.popleft()
 
-    def _take(
-        self, onset_s: float, duration_s: float, flicker: Flicker | None, cued: int | None
-    ) -> bool:
-        if (onset := self._front.index_at(onset_s)) is None:
+    def _take_rest(self, start_s: float, duration_s: float) -> bool:
+        start = self._front.index_at(start_s)
+        if start is None or (rest := self._front.window(start, 0.0, duration_s)) is None:
             return False
-        if flicker is None:
-            rest = self._front.window(onset, 0.0, duration_s)
-            if rest is not None and rest.seconds >= SHORTEST_WINDOW_S:
-                self._front.anchor(rest)
-            return rest is not None
-        if (trials := self.trials(onset_s, duration_s, flicker, cued)) is None:
+        if rest.seconds >= SHORTEST_WINDOW_S:
+            self._front.anchor(rest)
+        return True
+
+    def _take_trial(
+        self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None
+    ) -> bool:
+        onset = self._front.index_at(onset_s)
+        if onset is None or (trials := self.trials(onset_s, duration_s, flicker, cued)) is None:
             return False
         if cued is not None:
+            if trials and self._model.trials:  # today's trials must line up with an earlier day's
+                self._follow(onset, trials[0].window, flicker, cued)
             self._note(onset, duration_s, flicker, cued)
+        for trial in trials:
+            self._add(trial)
+        return True
+
+    def _take_selection(self, selected: Selected, adapt: bool) -> bool:
+        onset = self._front.index_at(selected.onset_s)
+        if onset is None or (window := self._window_of(selected)) is None:
+            return False
+        if adapt:
+            self._follow(onset, window, selected.flicker, None)
+        end_s = self.start_s + selected.offset_s + selected.window_s + _FADED_AFTER_S - _WHOLE_FOR_S
+        self._note(onset, end_s, selected.flicker, selected.target)
+        self._lingering = end_s, selected
+        if adapt and self._model.name == DEFAULT_DECODER:
+            self._selections.add(
+                selected.onset_s, Epoch(window, selected.flicker, selected.target, inferred=True)
+            )
+            for trial in self._selections.trusted() if self._delay.is_settled else ():
+                self._add(trial)
+        return True
+
+    def _note_lingering(self, next_onset_s: float) -> bool:
+        """Keep what may be the rest of the last command's response out of the background."""
+        if self._lingering:
+            (end_s, selected), self._lingering = self._lingering, None
+            until_s = min(next_onset_s - selected.onset_s, end_s + _LINGERING_S)
+            start, stop = (round(s * self._front.rate_hz) for s in (end_s, until_s))
+            if stop > start + 1 and (onset := self._front.index_at(selected.onset_s)) is not None:
+                self._front.note_flicker(
+                    onset + start + 1, onset + stop, selected.flicker, selected.target
+                )
+        return True
+
+    def _window_of(self, selected: Selected) -> Window | None:
+        locked = selected.flicker.phase_locked
+        return self._window(selected.onset_s, selected.offset_s, selected.window_s, locked)
+
+    def _follow(self, onset: int, window: Window, flicker: Flicker, cued: int | None) -> None:
+        """Revise the delay. Without a cue every target counts, lest a slip confirm itself."""
+        if not (self._decoder.trials and flicker.phase_locked):
+            return
+        background = self._front.background(onset, window, self._decoder.background)
+        found = self._decoder.entropy_drop.features(window, background, flicker, delay=self._delay)
+        if found and found.by_shift is not None:
+            by_shift = found.by_shift if cued is None else found.by_shift[[cued]]
+            self._delay = self._delay.after(np.logaddexp.reduce(by_shift) - np.log(len(by_shift)))
+
+    def _add(self, trial: Epoch) -> None:
+        """Learn from a trial, as if it had had the calibration's delay."""
         if self._decoder is self._model.decoder:  # which others may be using
             self._decoder = replace(self._model).decoder
-        for trial in trials:
-            self._decoder.add(trial)
-        return True
+        first = trial.window.first - round(self._delay.shift_s * trial.window.rate_hz)
+        self._decoder.add(replace(trial, window=replace(trial.window, first=first)))

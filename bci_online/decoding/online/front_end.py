@@ -1,12 +1,11 @@
 """From a source's chunks to filtered windows, and the background that came before them."""
 
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from bci_online.arrays import FloatArray
-from bci_online.decoding.entropy_drop.background import SEGMENT_S, Background, Segment
+from bci_online.decoding.entropy_drop.background import SEGMENT_S, Background, Flickering, Segment
 from bci_online.decoding.epochs import Window, harmonics_hz, highest_hz, lead_samples
 from bci_online.decoding.flicker import Flicker
 from bci_online.errors import UserError
@@ -58,13 +57,6 @@ def require_rate(flicker: Flicker, rate_hz: float) -> None:
         )
 
 
-@dataclass(frozen=True)
-class _Flickering:
-    start: int
-    stop: int
-    candidates_hz: FloatArray
-
-
 class FrontEnd:
     """Holds the latest filtered samples of some columns. Indices count filtered samples."""
 
@@ -82,7 +74,7 @@ class FrontEnd:
         self._onsets: dict[float, tuple[int, float]] = {}
         self._block_length = round(SEGMENT_S * self.rate_hz)
         self._blocks: dict[int, Segment] = {}
-        self._flickering: dict[int, _Flickering] = {}
+        self._flickering: dict[int, list[Flickering]] = {}
         self._anchor: list[Segment] = []
         self._faulty: set[int] = set()
         self._backgrounds = lru_cache(maxsize=2)(self._background)
@@ -134,7 +126,8 @@ class FrontEnd:
         if stop > self.count:
             return None
         padded = self._read(start - lead_samples(self.rate_hz), stop)
-        if mostly_flat(self._changed.read(max(0, start), max(0, stop))[:, 0] > 0):
+        changed = self._changed.read(max(0, start), max(0, stop))[:, 0]
+        if not changed.all() and mostly_flat(changed > 0):
             padded = np.zeros_like(padded)
         return Window(padded, self.rate_hz, first)
 
@@ -156,12 +149,13 @@ class FrontEnd:
         for number in range(start // self._block_length, (stop - 1) // self._block_length + 1):
             begins = number * self._block_length
             first, last = max(start - begins, 0), min(stop - begins, self._block_length)
-            known = self._flickering.get(number)
-            if known and np.array_equal(known.candidates_hz, candidates_hz) and first <= known.stop:
-                first, last = min(first, known.start), max(last, known.stop)
-            if not known or last - first >= known.stop - known.start:
-                self._flickering[number] = _Flickering(first, last, candidates_hz)
-                self._blocks.pop(number, None)
+            spells = self._flickering.setdefault(number, [])
+            if spells and np.array_equal((known := spells[-1]).candidates_hz, candidates_hz):
+                known_stop = known.stop or self._block_length
+                if first <= known_stop and known.start <= last:
+                    first, last = min(first, spells.pop().start), max(last, known_stop)
+            spells.append(Flickering(candidates_hz, first, last))
+            self._blocks.pop(number, None)
         self._backgrounds.cache_clear()
 
     def anchor(self, window: Window) -> None:
@@ -200,11 +194,7 @@ class FrontEnd:
     def _block(self, number: int) -> Segment:
         if number not in self._blocks:
             samples = self._read(number * self._block_length, (number + 1) * self._block_length)
-            if during := self._flickering.get(number):
-                span = slice(during.start, during.stop)
-                self._blocks[number] = Segment(samples, self.rate_hz, during.candidates_hz, span)
-            else:
-                self._blocks[number] = Segment(samples, self.rate_hz)
+            self._blocks[number] = Segment(samples, self.rate_hz, self._flickering.get(number, ()))
         return self._blocks[number]
 
     def _read(self, start: int, stop: int) -> FloatArray:

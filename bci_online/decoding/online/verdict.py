@@ -30,9 +30,8 @@ def is_settled(right: int, trials: int) -> bool:
 
 def cross_validate(model: Model, flicker: Flicker, window_s: float, last: int | None) -> Verdict:
     """Decode the start of each cued trial with a decoder that was fitted without it."""
-    tested = [t for t in model.trials if t.flicker == flicker and t.cued is not None][
-        -(last or 0) :
-    ]
+    cued = [t for t in model.trials if t.cued is not None and not t.inferred]
+    tested = [trial for trial in cued if trial.flicker == flicker][-(last or 0) :]
     tested.sort(key=lambda trial: trial.cued or 0)  # so that the folds share out each target
     right = 0
     for fold in range(min(_FOLDS, len(tested))):
