@@ -4,7 +4,7 @@ Another amplifier, driver or display moves it, and 20 ms is a quarter of a cycle
 belief about it is a hidden Markov model on a grid: the delay mostly stays, and now and then jumps.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -16,9 +16,10 @@ SHIFTS_S = np.arange(-40, 41) * 0.002
 # All assumed. The standard deviations from trial to trial, of a slow drift, and of a jump.
 _JITTER_S, _DRIFT_S, _JUMP_S = 0.002, 0.0007, 0.03
 _JUMP_SHARE = 0.01
-_NEGLIGIBLE = 0.05  # of the likeliest shift's probability
+_WARY_SHARE = 0.004  # chosen on simulated spelling: more is safer at a jump, and slower otherwise
+_NEGLIGIBLE = 0.01  # of the likeliest shift's probability
 _NEAR_S, _SETTLED = 0.009, 0.9
-_LEAST_LIKELIHOOD = 0.02  # of the greatest, so that no single trial moves the delay far
+_LEAST_LIKELIHOOD = 0.005  # of the greatest, so that no single trial moves the delay far
 
 
 def _spread(sd_s: float) -> FloatArray:
@@ -43,6 +44,7 @@ class Delay:
     """The probability of each of ``SHIFTS_S``, by which responses now come later."""
 
     belief: FloatArray = field(default_factory=_at_start)
+    unheralded: float = 0.0  # the chance granted to a jump that no trial has suggested
 
     @cached_property
     def shift_s(self) -> float:
@@ -58,10 +60,16 @@ class Delay:
     def next_trial(self) -> FloatArray:
         """(shifts, 2): the probabilities for the next trial, and those if the delay has jumped.
 
-        The first leave out jumps that little has suggested, since any phase would fit one.
+        Unless ``wary``, the first leave out unheralded jumps, since any phase would fit one.
         """
         likely = self.belief * (self.belief > _NEGLIGIBLE * self.belief.max())
-        return np.column_stack([_JITTER @ likely / likely.sum(), _JUMP @ self.belief])
+        jumped = _JUMP @ self.belief
+        return np.column_stack([_JITTER @ likely / likely.sum() + self.unheralded * jumped, jumped])
+
+    @cached_property
+    def wary(self) -> Self:
+        """The same, but a target that fits far better after a jump can hold up its neighbour."""
+        return replace(self, unheralded=_WARY_SHARE)
 
     def after(self, log_likelihood: FloatArray) -> Self:
         """The belief after a trial, given its log likelihood (shifts,) against no response."""

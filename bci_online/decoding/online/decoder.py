@@ -251,7 +251,7 @@ class OnlineDecoder:
         the onset. One that it refuses is passed over, and the wait goes on.
         """
         self._lessons.append(partial(self._note_lingering, onset_s))
-        look = partial(self._look, onset_s, flicker, renewal_s=_WAITING_BACKGROUND_AGE_S)
+        look = partial(self._look, onset_s, flicker, waiting=True)
         return SelfPaced(
             look,
             partial(look, with_phase=False),
@@ -290,10 +290,11 @@ class OnlineDecoder:
         window_s: float,
         calibrated: bool = True,
         *,
-        renewal_s: float = _BACKGROUND_AGE_S,
+        waiting: bool = False,
         with_phase: bool = True,
     ) -> Evidence | None:
         self._take_lessons()
+        renewal_s = _WAITING_BACKGROUND_AGE_S if waiting else _BACKGROUND_AGE_S
         calibrated &= bool(self._decoder.trials)
         window = self._window(onset_s, offset_s, window_s, calibrated and flicker.phase_locked)
         onset = self._front.index_at(onset_s)
@@ -302,16 +303,15 @@ class OnlineDecoder:
                 self.prepare(onset_s, flicker, self.start_s + offset_s + window_s)
             return None
         window = window if with_phase else replace(window, unbroken=False)
-        return self._evidence(onset, window, flicker, offset_s // renewal_s * renewal_s, calibrated)
-
-    def _evidence(
-        self, onset: int, window: Window, flicker: Flicker, waited_s: float, calibrated: bool
-    ) -> Evidence:
+        waited_s = offset_s // renewal_s * renewal_s
+        # Where only phase tells two targets apart, a jump would explain either.
+        wary = waiting and len(set(flicker.frequencies_hz)) == len(flicker)
+        delay = self._delay.wary if wary else self._delay
         before = onset + min(round(waited_s * window.rate_hz), window.first)
         prior = self._decoder.background if calibrated else None
         background = self._front.background(before, window, prior)
         return self._decoder.evidence(
-            window, background, flicker, calibrated=calibrated, delay=self._delay
+            window, background, flicker, calibrated=calibrated, delay=delay
         )
 
     def _window(
