@@ -84,9 +84,12 @@ class Retrace:
             if len(event.probabilities) not in (0, len(turn.keys)):
                 return None  # the line that paused or woke the speller is lost
             self._turn = turn.after(event.decision)
+            turn = turn if event.pause_s else replace(turn, held=None)  # format 1 took any repeat
             # Flicker that timed out lasted as long as was planned.
             timed_out = event.decision is None and event.window_s
-            order = turn.order(event.cue, 1.0, timed_out or turn.use.timeout_s, event.block)
+            order = turn.order(
+                event.cue, event.pause_s or 1.0, timed_out or turn.use.timeout_s, event.block
+            )
             selection = self.steps.selection(turn, replace(order, scene=event.scene or order.scene))
             arrival = selection.arrival if event.pause_s else None  # which format 1 lacks
             return selection.model_copy(update={"pause_s": event.pause_s, "arrival": arrival})

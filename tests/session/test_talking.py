@@ -19,6 +19,7 @@ from bci_online.session.runner import Operator
 from bci_online.session.use_request import UseRequest
 from bci_online.views.voice import Voice
 from benchmarks.lab import write_study
+from benchmarks.search.people import Unhurried
 from tests.session.cast import STRONG, Person, resume, simulated
 
 STUDY = {
@@ -87,6 +88,14 @@ def test_someone_pauses_wakes_speaks_and_clears_by_gaze(folder, tmp_path, monkey
 def test_a_virtual_participant_finds_completions_and_digits_uncued(folder):
     session = resume(folder, Person(intent="you are 4"), use=UseRequest(True, max_selections=4))
     assert session.last(Selection).text == "YOU ARE 4"
+
+
+def test_slow_eyes_get_a_longer_pause_and_type_nothing_twice(folder):
+    session = resume(folder, Unhurried(Person(), 1.8), use=UseRequest(True, "Zaxx qoj wub"))
+    selections = session.all(Selection)
+    assert [selection.decision for selection in selections] == [s.cue for s in selections]
+    assert selections[-1].pause_s > 1.3
+    assert recompute(session).differences == []
 
 
 def test_the_pause_follows_the_person_unless_the_study_fixes_it():

@@ -65,7 +65,8 @@ def use_freely(experiment: Experiment, use: Use, background: Background) -> None
         allowed_s -= selection.shown.flicker_s
         tries_left -= not selection.shown.cut
         made += selection.decision is not None
-        if selection.arrival and selection.decision is not None and not turn.draft.asleep:
+        moved = selection.decision != turn.held and not turn.draft.asleep
+        if moved and selection.arrival and selection.decision is not None:
             deleted = turn.keys[selection.decision].action in _DELETING
             pause.heard(*selection.arrival, deleted=deleted)
         turn = turn.after(selection.decision)

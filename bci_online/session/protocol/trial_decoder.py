@@ -1,11 +1,13 @@
 """Decoding one stretch of flicker as its EEG arrives."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from bci_online.decoding.flicker import Decision, Flicker
+from bci_online.session.config.pace import TAIL_S
 from bci_online.session.config.sections import DecoderTable
 from bci_online.session.events import Shown
 from bci_online.session.operator import Observer
@@ -13,6 +15,7 @@ from bci_online.session.protocol.analysis import Analysis
 from bci_online.session.protocol.turn import Turn
 from stimuli import Scene, Still, Trial
 
+_LINGER_S, _LATEST_S = 2.5, 0.7  # the same target waits this long, and must lead in the latest EEG
 _GLIMPSE_S = 0.4  # of EEG at each end of a flicker, which say whether the eyes were there in time
 
 
@@ -122,11 +125,28 @@ class TrialDecoder:
             "display_delay_s": self._display_delay_s,
         }
 
+    def _is_meant(self, onset_s: float, target: int, waited_s: float) -> bool:
+        """Whether the eyes are on this target by choice, and are not just slow to leave it."""
+        if not self._turn or target != self._turn.held:
+            return True
+        if waited_s < max(_LATEST_S, _LINGER_S - self._order.cue_s - TAIL_S):
+            return False
+        latest = self._analysis.decoder.decide(
+            onset_s, self.flicker, window_s=_LATEST_S, offset_s=waited_s - _LATEST_S
+        )
+        return latest is None or latest.target == target
+
     def _decider(self, onset_s: float) -> Callable[[], Decision | None]:
         decoder, flicker, longest_s = self._analysis.decoder, self.flicker, self._order.flicker_s
         if self._order.free:
             prior = self._turn.forecast.prior if self._turn else ()
-            paced = decoder.self_paced(onset_s, flicker, max_s=longest_s, prior=prior or None)
+            paced = decoder.self_paced(
+                onset_s,
+                flicker,
+                max_s=longest_s,
+                prior=prior or None,
+                allows=partial(self._is_meant, onset_s),
+            )
 
             def gather() -> Decision | None:
                 decision = paced.poll()

@@ -18,13 +18,17 @@ _HEADER_LENGTH = 60
 
 @dataclass(frozen=True)
 class Turn:
-    """It knows nothing of any cue. ``foresee`` gives the forecast after a target, or none."""
+    """It knows nothing of any cue. ``foresee`` gives the forecast after a target, or none.
+
+    ``held`` is the target that was selected just before, on which the eyes may still linger.
+    """
 
     study: Study
     use: Use
     draft: Draft = field(default_factory=Draft)
     forecast: Forecast = field(default_factory=Forecast)
     foresee: Callable[[int | None, Draft], Forecast] = lambda *_: Forecast()
+    held: int | None = None
     _next: dict[int | None, "Turn"] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -51,7 +55,9 @@ class Turn:
         """The next turn, once this target has been selected."""
         if target not in self._next:
             draft = self.draft_after(target)
-            self._next[target] = replace(self, draft=draft, forecast=self.foresee(target, draft))
+            held = target if draft.asleep == self.draft.asleep else None
+            forecast = self.foresee(target, draft)
+            self._next[target] = replace(self, draft=draft, forecast=forecast, held=held)
         return self._next[target]
 
     def feedback(self, target: int | None) -> Still:
