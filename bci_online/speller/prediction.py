@@ -44,11 +44,12 @@ class Predictor:
         own: Mapping[str, float] | None = None,
         others: Sequence[str] = (),
     ) -> None:
-        self._names, self._slots = names, page(names).count(BLANK)
+        self._names = names
+        self._slots = [index for index, key in enumerate(page(names)) if key == BLANK]
         typed = (key.text for key in page([*others, *names]) if len(key.text) == 1)
         self._case = {ord(text.lower()[0]): text for text in typed if text not in (" ", *MARKS)}
         self.model = WordModel(language, "".join(map(chr, self._case)), own)
-        self._trust = _MOST_TRUST
+        self._trust, self._last_key = _MOST_TRUST, -1
         self._passed: dict[str, tuple[str, ...]] = {}  # the offers so far for this word, by text
         self._expected: tuple[FloatArray, FloatArray] | None = None
 
@@ -65,7 +66,7 @@ class Predictor:
         self._passed = {before: self._passed[before] for before in earlier & self._passed.keys()}
         for word in {word for words in self._passed.values() for word in words} - {begun}:
             chances[model.numbers[word]] *= _OVERLOOKED
-        words = self._passed[text] = self._likeliest(chances, span, begun)
+        words = self._passed[text] = self._placed(self._likeliest(chances, span, begun))
         shown = tuple(word.translate(self._case) for word in words)
         taken = {w: chances[model.numbers[w.lower()]] * (1 - _OVERLOOKED) for w in words}
         chances[[model.numbers[word] for word in words]] *= _OVERLOOKED
@@ -80,16 +81,24 @@ class Predictor:
 
     def heard(self, key: int) -> None:
         """Take note of the key that followed the last forecast."""
+        self._last_key = key
         if self._expected is not None:
             language, chance = (float(each[key]) for each in self._expected)
             if whole := self._trust * language + (1 - self._trust) * chance:
                 self._trust = min(max(self._trust * language / whole, _LEAST_TRUST), _MOST_TRUST)
 
     def _likeliest(self, chances: FloatArray, span: slice, begun: str) -> tuple[str, ...]:
-        count = min(self._slots + 1, span.stop - span.start)
+        count = min(len(self._slots) + 1, span.stop - span.start)
         best = span.start + np.argpartition(-chances[span], count - 1)[:count] if count else []
         words = (self.model.words[n] for n in sorted(best, key=lambda n: (-chances[n], n)))
-        return tuple(word for word in words if word != begun)[: self._slots]
+        return tuple(word for word in words if word != begun)[: len(self._slots)]
+
+    def _placed(self, words: tuple[str, ...]) -> tuple[str, ...]:
+        """The least likely word goes on the key just selected, which is slow to select again."""
+        if self._last_key not in self._slots:
+            return words
+        at = self._slots.index(self._last_key)
+        return (*words[:-1][:at], *words[-1:], *words[:-1][at:])
 
     def _letters(
         self, chances: FloatArray, span: slice, tokens: list[str], begun: str, *, closed: bool

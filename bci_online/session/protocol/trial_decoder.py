@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from bci_online.arrays import FloatArray
 from bci_online.decoding.flicker import Decision, Flicker
 from bci_online.session.config.pace import TAIL_S
 from bci_online.session.config.sections import DecoderTable
@@ -15,7 +16,9 @@ from bci_online.session.protocol.analysis import Analysis
 from bci_online.session.protocol.turn import Turn
 from stimuli import Scene, Still, Trial
 
-_LINGER_S, _LATEST_S = 2.5, 0.7  # the same target waits this long, and must lead in the latest EEG
+# The same target again must wait this long, and its evidence must lead and must not be fading.
+_LINGER_S, _LATEST_S, _LEAST_KEPT = 3.0, 0.7, 0.6
+_ROUNDING_S = 0.05  # keeps a window clear of samples that may not have arrived
 _GLIMPSE_S = 0.4  # of EEG at each end of a flicker, which say whether the eyes were there in time
 
 
@@ -97,20 +100,12 @@ class TrialDecoder:
         return Still(scene=self._order.scene, chosen=self.target, header=self._order.header)
 
     def arrival(self) -> tuple[float, float] | None:
-        """The log odds of the selected target against the usual one, at each end of its flicker."""
+        """The evidence for the selected target at each end of its flicker."""
         if self.decision is None or self.target is None or self.onset_s is None:
             return None
-        last_s = self.decision.window_s - self._table.start_s - _GLIMPSE_S
-        found = []
-        for offset_s in (0.0, max(0.0, last_s)):
-            glimpse = self._analysis.decoder.decide(
-                self.onset_s, self.flicker, window_s=_GLIMPSE_S, offset_s=offset_s
-            )
-            if glimpse is None:
-                return None
-            logs = np.log(np.maximum(glimpse.probabilities, 1e-30))
-            found.append(float(logs[self.target] - logs.mean()))
-        return found[0], found[1]
+        last_s = max(0.0, self.decision.window_s - self._table.start_s - _GLIMPSE_S)
+        early, late = (self._log_odds(self.onset_s, at_s, _GLIMPSE_S) for at_s in (0.0, last_s))
+        return float(early[self.target]), float(late[self.target])
 
     def answer(self, shown: Shown) -> dict[str, Any]:
         """The fields of an ``Answer`` for the log."""
@@ -129,12 +124,21 @@ class TrialDecoder:
         """Whether the eyes are on this target by choice, and are not just slow to leave it."""
         if not self._turn or target != self._turn.held:
             return True
-        if waited_s < max(_LATEST_S, _LINGER_S - self._order.cue_s - TAIL_S):
+        if waited_s < max(_LATEST_S + _ROUNDING_S, _LINGER_S - self._order.cue_s - TAIL_S):
             return False
-        latest = self._analysis.decoder.decide(
-            onset_s, self.flicker, window_s=_LATEST_S, offset_s=waited_s - _LATEST_S
+        last_s = waited_s - _LATEST_S - _ROUNDING_S
+        early, late = (self._log_odds(onset_s, at_s, _LATEST_S) for at_s in (0.0, last_s))
+        return bool(late[target] >= max(late.max(), _LEAST_KEPT * early[target]))
+
+    def _log_odds(self, onset_s: float, offset_s: float, window_s: float) -> FloatArray:
+        """Of each target against the usual one, in a part of the flicker."""
+        glimpse = self._analysis.decoder.decide(
+            onset_s, self.flicker, window_s=window_s, offset_s=offset_s
         )
-        return latest is None or latest.target == target
+        if glimpse is None:
+            return np.zeros(len(self.flicker))
+        logs = np.log(np.maximum(glimpse.probabilities, 1e-30))
+        return np.asarray(logs - logs.mean())
 
     def _decider(self, onset_s: float) -> Callable[[], Decision | None]:
         decoder, flicker, longest_s = self._analysis.decoder, self.flicker, self._order.flicker_s
