@@ -16,7 +16,8 @@ Look = Callable[[float, float], Evidence | None]
 CONFIDENCE = 0.9
 _SHORTEST_S = 0.4
 _FIRST_LOOK_S, _QUICK_STEP_S, _QUICK_UNTIL_S, _STEP_S = 0.4, 0.1, 2.0, 0.25
-RESPONSE_LOG_ODDS = 1.5  # for the longest window, soon after the onset, outside the alpha band
+RESPONSE_LOG_ODDS = 3.25
+_AT_BEST = -1.75  # for the longest window, soon after the onset, outside the alpha band
 # What is added to that. Short windows give noise more chances, most who mean to select have done
 # so within a few seconds, and real alpha is more varied than any that the network has met.
 _PER_LOG_SHORTNESS, _WHEN_LATE, _AS_A_SECOND_TRY = 1.0, 1.25, 1.0
@@ -137,6 +138,7 @@ class SelfPaced:
         """The prior has no part in the log odds of a response, nor in how high they must be."""
         needed = (
             self._threshold
+            + _AT_BEST
             + surcharge
             + max(evidence.resting_state, 0)
             + _PER_LOG_SHORTNESS * math.log(_TRAILING_S[-1] / length_s)
