@@ -23,6 +23,8 @@ def checked(folder, **amplifier):
 
 def humming(times_s, channels):
     samples = noise(times_s, channels) + 40 * np.sin(2 * np.pi * 60 * times_s)[:, None] + 1e5
+    # White noise alone now and then seems to fall with frequency, as EEG does.
+    samples += 9 * np.sin(2 * np.pi * 37 * times_s[:, None] + np.arange(channels))
     samples[:, 1] = 0
     return samples
 
