@@ -45,11 +45,19 @@ def test_the_speller_always_fits_and_says_what_it_changed(hz, size_deg, spacing_
     assert len(set(scene.frequencies_hz)) == 40
     assert use.interface["colour"] == 240
     asked = {"frequency_hz": hz, "size_deg": size_deg, "spacing_deg": spacing_deg}
-    assert len(use.changes) == sum(use.interface[name] != asked[name] for name in asked)
+    assert len(use.changes) - bool(use.step_hz) == sum(
+        use.interface[name] != asked[name] for name in asked
+    )
 
 
 def test_the_speller_keeps_an_interface_that_fits():
-    assert plan(15, 2, 1).changes == []
+    assert plan(17, 2, 1).changes == []
+
+
+def test_the_keys_close_up_to_stay_above_alpha_unless_the_best_frequency_is_in_it():
+    above, within = (keyboard.scene_of(STUDY, plan(hz)).frequencies_hz for hz in (14, 11))
+    assert (above[0], above[-1]) == pytest.approx((12.5, 17.9))
+    assert (within[0], within[-1]) == pytest.approx((7.1, 14.9), abs=1.2)
 
 
 @pytest.mark.parametrize(

@@ -17,6 +17,7 @@ from stimuli import Display, Scene
 
 _SMALLEST_KEY_DEG = 1.0
 _LEAST_STEP_HZ, _FAIR_STEP_HZ = 0.05, 0.1  # between keys; under the second they are hard to tell
+_ALPHA_TOP_HZ = 12.5  # under it, the decoder needs more evidence for a command
 _MARGIN_HZ = 1e-6  # against rounding
 _GAP_SHARE = 0.25  # of a key's size; the gap that is kept before keys are made smaller
 
@@ -123,6 +124,9 @@ def _tuned(study: Study, display: Display, use: Use) -> Use:
     low_hz = max(low_hz, limits.min_frequency_hz) + _MARGIN_HZ
     high_hz = min(high_hz, limits.max_frequency_hz, display.refresh_hz / 2 - 0.5) - _MARGIN_HZ
     step_hz = min(usual_hz, (high_hz - low_hz) / gaps)
+    top_hz = min(high_hz, chosen_hz + step_hz * gaps / 2)
+    if low_hz < _ALPHA_TOP_HZ < chosen_hz and top_hz - _ALPHA_TOP_HZ >= gaps * _FAIR_STEP_HZ:
+        low_hz, step_hz = _ALPHA_TOP_HZ, min(step_hz, (top_hz - _ALPHA_TOP_HZ) / gaps)
     while step_hz >= _LEAST_STEP_HZ:
         first_hz, last_hz = low_hz + step_hz * gaps / 2, high_hz - step_hz * gaps / 2
         nearest_hz = min(max(chosen_hz, first_hz), last_hz)
