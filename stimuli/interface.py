@@ -97,6 +97,7 @@ class Arrangement:
         phases_deg: Each target's own. By default neighbours are a quarter of a cycle apart.
         positions_deg: Each target's centre, as (right, up) from the screen's, in place of a layout.
         images: Each target's own picture file.
+        down_columns: Frequencies and phases step down a grid's columns, and not along its rows.
     """
 
     count: int = 4
@@ -109,6 +110,7 @@ class Arrangement:
     phases_deg: tuple[float, ...] = ()
     positions_deg: tuple[tuple[float, float], ...] = ()
     images: tuple[str, ...] = ()
+    down_columns: bool = False
 
     def __post_init__(self) -> None:
         most = MAX_AT_EDGES if self.layout == "edges" else MAX_TARGETS
@@ -138,7 +140,16 @@ class Arrangement:
         """Each target's frequency less the interface's."""
         if self.frequencies_hz:
             return tuple(hz - self.centre_hz for hz in self.frequencies_hz)
-        return tuple(self.apart_hz * (k - (self.count - 1) / 2) for k in range(self.count))
+        return tuple(self.apart_hz * (k - (self.count - 1) / 2) for k in self.steps)
+
+    @property
+    def steps(self) -> tuple[int, ...]:
+        """How many steps of frequency and of phase each target is from the lowest."""
+        if not self.down_columns:
+            return tuple(range(self.count))
+        grid = self.grid
+        ranks = {place: rank for rank, place in enumerate(sorted(grid))}
+        return tuple(ranks[place] for place in grid)
 
     @property
     def is_grid(self) -> bool:
@@ -187,12 +198,12 @@ class Scene:
             return tuple(hz + shift_hz for hz in targets.frequencies_hz)
         count, step_hz = targets.count, targets.apart_hz
         lowest_hz = centre_hz - step_hz * (count - 1) / 2
-        return tuple(lowest_hz + step_hz * target for target in range(count))
+        return tuple(lowest_hz + step_hz * step for step in targets.steps)
 
     @property
     def phases_deg(self) -> tuple[float, ...]:
         """The phase of each at the onset."""
-        usual = (90.0 * (target % 4) for target in range(self.arrangement.count))
+        usual = (90.0 * (step % 4) for step in self.arrangement.steps)
         return self.arrangement.phases_deg or tuple(usual)
 
     @property

@@ -319,6 +319,7 @@ class Use(Step):
     labels: list[str]
     interface: Point
     step_hz: float | None = None
+    down_columns: bool = False
     changes: list[str]
     copy_keys: list[int]
     max_selections: int | None

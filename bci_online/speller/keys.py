@@ -10,7 +10,7 @@ Action = Literal[
     "type", "choose", "backspace", "word", "delete word", "clear", "speak", "pause", "wake", "more"
 ]
 SPACE, BACKSPACE, WORD, MORE, PAUSE = "_", "⌫", "<word>", "<more>", "<pause>"
-# The completions are in the middle, where the eyes travel least and the frequency is the best.
+# The completions are in the middle, where the eyes travel least.
 FIRST_PAGE = (
     *"ABCDEFGHIJKLMNOP",
     *(BACKSPACE, *[WORD] * 6, "<delete word>"),

@@ -5,6 +5,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -52,6 +53,15 @@ def test_the_speller_always_fits_and_says_what_it_changed(hz, size_deg, spacing_
 
 def test_the_speller_keeps_an_interface_that_fits():
     assert plan(17, 2, 1).changes == []
+
+
+def test_keys_in_a_row_are_far_apart_in_frequency_and_sessions_of_format_1_keep_their_order():
+    use = plan(17)
+    scene = keyboard.scene_of(STUDY, use)
+    assert np.diff(np.reshape(scene.frequencies_hz, (5, 8))) == pytest.approx(1)
+    assert scene.phases_deg[::8] == (0, 90, 180, 270, 0)
+    old = keyboard.scene_of(STUDY, use.model_copy(update={"down_columns": False}))
+    assert old.frequencies_hz == tuple(sorted(scene.frequencies_hz))
 
 
 def test_the_keys_close_up_to_stay_above_alpha_unless_the_best_frequency_is_in_it():

@@ -218,9 +218,12 @@ class Study(Table):
 
     @property
     def keyboard(self) -> Arrangement:
-        """The speller's keys."""
+        """The speller's keys. Those of a row, which often follow each other, are far apart in
+        frequency: a blend of two near frequencies looks like the one between them."""
         targets, count = self.targets.arrangement, len(self.use.speller_keys)
-        return Arrangement(count, waveform=targets.waveform, palette=targets.palette)
+        return Arrangement(
+            count, waveform=targets.waveform, palette=targets.palette, down_columns=True
+        )
 
     @property
     def _searched(self) -> tuple[Arrangement, tuple[str, ...]]:

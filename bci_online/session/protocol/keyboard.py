@@ -47,6 +47,7 @@ def plan_use(
         speller=speller,
         labels=labels,
         interface=dict(chosen),
+        down_columns=speller,
         changes=[],
         copy_keys=[] if speller or copy is None else targets_of(copy, labels),
         copy_text=spellable(copy, table) if speller and copy is not None else None,
@@ -81,7 +82,9 @@ def scene_of(
 
     A speller that is ``asleep`` has two keys at the edges, so that the eyes can rest between them.
     """
-    grid = replace(study.keyboard, count=len(use.labels), step_hz=use.step_hz)
+    grid = replace(
+        study.keyboard, count=len(use.labels), step_hz=use.step_hz, down_columns=use.down_columns
+    )
     if asleep:
         apart_hz = grid.apart_hz * (grid.count - 1 - 2 * (grid.count // 3))
         grid = replace(grid, count=2, layout="edges", step_hz=apart_hz or grid.apart_hz)
@@ -106,7 +109,7 @@ def spellable(text: str, table: UseTable) -> str:
 
 def within_octave(frequencies_hz: Sequence[float]) -> bool:
     """Whether no key's harmonic is another key's frequency."""
-    return 2 * frequencies_hz[0] >= frequencies_hz[-1] + 0.2
+    return 2 * min(frequencies_hz) >= max(frequencies_hz) + 0.2
 
 
 def _tuned(study: Study, display: Display, use: Use) -> Use:
