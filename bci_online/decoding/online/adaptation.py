@@ -1,24 +1,11 @@
 """Which selections of free use are safe to learn from."""
 
 from collections import deque
-from dataclasses import dataclass
 
 from bci_online.decoding.epochs import Epoch
-from bci_online.decoding.flicker import Flicker
 
 # A false command comes alone, or over and over on one target. A person at work does neither.
 _RUN, _WITHIN_S = 3, 45.0
-
-
-@dataclass(frozen=True)
-class Selected:
-    """A command, and the window that it was decided on."""
-
-    onset_s: float
-    flicker: Flicker
-    target: int
-    offset_s: float
-    window_s: float
 
 
 class Selections:

@@ -4,7 +4,6 @@ Every answer depends only on samples, times and the order of the calls that teac
 sizes, on how far past a window the samples have got, or on the wall clock.
 """
 
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -14,20 +13,16 @@ import numpy as np
 
 from bci_online.arrays import FloatArray
 from bci_online.decoding.entropy_drop.decoder import Evidence
-from bci_online.decoding.entropy_drop.delay import Delay
 from bci_online.decoding.entropy_drop.response import ResponseMeter
-from bci_online.decoding.entropy_drop.templates import LOCKED_S
 from bci_online.decoding.epochs import (
-    LONGEST_TRIAL_S,
-    SHORTEST_WINDOW_S,
     Epoch,
     Window,
     lead_samples,
 )
 from bci_online.decoding.flicker import DECODERS, DEFAULT_DECODER, Decision, Flicker, Verdict
 from bci_online.decoding.model import Model
-from bci_online.decoding.online.adaptation import Selected, Selections
 from bci_online.decoding.online.front_end import FrontEnd, decoded_columns, require_rate
+from bci_online.decoding.online.learning import Learner
 from bci_online.decoding.online.stopping import (
     CONFIDENCE,
     RESPONSE_LOG_ODDS,
@@ -42,9 +37,6 @@ __all__ = ["DECODERS", "Decision", "Flicker", "Model", "OnlineDecoder", "SelfPac
 # During a long flicker the background is renewed this often. A wait for a command is mostly rest,
 # whose alpha must be followed. In a cued trial the response would be taken for noise.
 _BACKGROUND_AGE_S, _WAITING_BACKGROUND_AGE_S = 30.0, 4.0
-# A response outlasts the command that ends its flicker: whole for the visual delay, then fading.
-_WHOLE_FOR_S, _FADED_AFTER_S = 0.12, 0.3
-_LINGERING_S = 3.5  # where the flicker goes on, as LEDs do, the gaze may stay for this long
 
 
 class OnlineDecoder:
@@ -81,11 +73,9 @@ class OnlineDecoder:
             columns = [
                 info.eeg[i] for i in model.columns_in(labels, info.rate_hz, f'"{info.name}"')
             ]
-        self._model, self._decoder = model, model.decoder
+        self._model = model
         self._front = FrontEnd(replace(info, rate_hz=model.rate_hz), columns, mains_hz)
-        self._lessons: deque[Callable[[], bool]] = deque()  # each says if its EEG had arrived
-        self._delay, self._selections = Delay(), Selections()
-        self._lingering: tuple[float, Selected] | None = None  # the last command, and its end
+        self._learner = Learner(model, self._front, start_s)
         self._prepared: tuple[float, Flicker, float] | None = None
         self._meter = ResponseMeter(mains_hz)
         self._growing = lru_cache(maxsize=16)(self._start_growing)
@@ -93,28 +83,27 @@ class OnlineDecoder:
     @property
     def model(self) -> Model:
         """Everything learnt so far."""
-        self._take_lessons()
-        return replace(self._model, trials=tuple(self._decoder.trials))
+        self._learner.catch_up()
+        return replace(self._model, trials=tuple(self._learner.decoder.trials))
 
     @property
     def shift_s(self) -> float:
         """How much later than in its calibration the decoder expects a phase-locked response."""
-        self._take_lessons()
-        return self._delay.shift_s
+        self._learner.catch_up()
+        return self._learner.delay.shift_s
 
     def push(self, chunk: Chunk) -> None:
         """Add the next samples, with all of the source's columns."""
         self._front.push(chunk)
-        self._take_lessons()
+        self._learner.catch_up()
 
     def learn_background(self, start_s: float, stop_s: float) -> None:
         """Keep this rest in the background model, which also follows the last two minutes."""
-        self._lessons.append(partial(self._take_rest, start_s, stop_s - start_s))
-        self._take_lessons()
+        self._learner.rested(start_s, stop_s)
 
     def disregard(self, seconds: float) -> None:
         """Keep the last so many seconds of faulty EEG out of the background model."""
-        self._take_lessons()
+        self._learner.catch_up()
         self._front.disregard(seconds)
 
     def learn(self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None) -> None:
@@ -122,16 +111,15 @@ class OnlineDecoder:
 
         If its last samples are still on their way, it is learnt when they are pushed.
         """
-        self._lessons.append(partial(self._take_trial, onset_s, duration_s, flicker, cued))
-        self._take_lessons()
+        self._learner.cued(onset_s, duration_s, flicker, cued)
 
     def note_flicker(
         self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None = None
     ) -> None:
         """Keep a trial's response out of the background model without learning from it."""
-        self._take_lessons()
+        self._learner.catch_up()
         if (onset := self._front.index_at(onset_s)) is not None:
-            self._note(onset, duration_s, flicker, cued)
+            self._learner.note(onset, duration_s, flicker, cued)
 
     def require(self, flicker: Flicker) -> None:
         """Refuse flicker that this source is sampled too slowly for."""
@@ -154,7 +142,7 @@ class OnlineDecoder:
 
         No answer changes. Asking for a decision too early does the same.
         """
-        self._take_lessons()
+        self._learner.catch_up()
         self._front.catch_up()
         stop_s = stop_s or self.start_s + self.window_s
         onset, first = self._front.index_at(onset_s), self._span()[0]
@@ -162,19 +150,17 @@ class OnlineDecoder:
             return
         self._prepared, rate_hz = wanted, self._front.rate_hz
         rows = lead_samples(rate_hz) + max(1, round(stop_s * rate_hz) - first)
-        if background := self._front.before(onset + min(0, first), self._decoder.background):
+        if background := self._front.before(
+            onset + min(0, first), self._learner.decoder.background
+        ):
             empty = Window(np.empty((rows, 0)), rate_hz, first)
-            self._decoder.entropy_drop.prepare(empty, background, flicker)
+            self._learner.decoder.entropy_drop.prepare(empty, background, flicker)
 
     def trials(
         self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None
     ) -> list[Epoch] | None:
         """What ``learn`` would learn from, or None until it has arrived."""
-        window = self._window(onset_s, 0.0, duration_s - self.start_s, flicker.phase_locked)
-        if window is None:
-            return None
-        parts = window.split(LONGEST_TRIAL_S) if window.seconds >= SHORTEST_WINDOW_S else []
-        return [Epoch(part, flicker, cued) for part in parts]
+        return self._learner.trials(onset_s, duration_s, flicker, cued)
 
     def decide(
         self,
@@ -214,7 +200,7 @@ class OnlineDecoder:
         The cue affects only later trials, by teaching where on the scalp to look. None if the
         window has not arrived or no channel works.
         """
-        self._take_lessons()
+        self._learner.catch_up()
         onset = self._front.index_at(onset_s)
         if onset is None or not (window := self._front.window(onset, start_s, stop_s - start_s)):
             return None
@@ -250,7 +236,7 @@ class OnlineDecoder:
         ``allows`` is asked about each command: its target, and the seconds since ``start_s`` after
         the onset. One that it refuses is passed over, and the wait goes on.
         """
-        self._lessons.append(partial(self._note_lingering, onset_s))
+        self._learner.waiting(onset_s)
         look = partial(self._look, onset_s, flicker, waiting=True)
         return SelfPaced(
             look,
@@ -261,7 +247,7 @@ class OnlineDecoder:
             threshold=threshold,
             prior=prior,
             allows=allows,
-            on_command=partial(self._commanded, onset_s, flicker, adapt),
+            on_command=partial(self._learner.commanded, onset_s, flicker, adapt),
         )
 
     def cross_validate(
@@ -293,126 +279,24 @@ class OnlineDecoder:
         waiting: bool = False,
         with_phase: bool = True,
     ) -> Evidence | None:
-        self._take_lessons()
+        self._learner.catch_up()
         renewal_s = _WAITING_BACKGROUND_AGE_S if waiting else _BACKGROUND_AGE_S
-        calibrated &= bool(self._decoder.trials)
-        window = self._window(onset_s, offset_s, window_s, calibrated and flicker.phase_locked)
+        calibrated &= bool(self._learner.decoder.trials)
+        locked = calibrated and flicker.phase_locked
+        window = self._front.after(onset_s, self.start_s, offset_s, window_s, locked)
         onset = self._front.index_at(onset_s)
         if window is None or onset is None:
-            if calibrated == bool(self._decoder.trials) and offset_s < renewal_s:
+            if calibrated == bool(self._learner.decoder.trials) and offset_s < renewal_s:
                 self.prepare(onset_s, flicker, self.start_s + offset_s + window_s)
             return None
         window = window if with_phase else replace(window, unbroken=False)
         waited_s = offset_s // renewal_s * renewal_s
         # Where only phase tells two targets apart, a jump would explain either.
         wary = waiting and len(set(flicker.frequencies_hz)) == len(flicker)
-        delay = self._delay.wary if wary else self._delay
+        delay = self._learner.delay.wary if wary else self._learner.delay
         before = onset + min(round(waited_s * window.rate_hz), window.first)
-        prior = self._decoder.background if calibrated else None
+        prior = self._learner.decoder.background if calibrated else None
         background = self._front.background(before, window, prior)
-        return self._decoder.evidence(
+        return self._learner.decoder.evidence(
             window, background, flicker, calibrated=calibrated, delay=delay
         )
-
-    def _window(
-        self, onset_s: float, offset_s: float, window_s: float, phase_matters: bool
-    ) -> Window | None:
-        if (onset := self._front.index_at(onset_s)) is None:
-            return None
-        window = self._front.window(onset, self.start_s + offset_s, window_s)
-        if window is not None and phase_matters and offset_s < LOCKED_S:
-            return replace(window, unbroken=self._front.unbroken(onset, window))
-        return window
-
-    def _note(self, onset: int, duration_s: float, flicker: Flicker, cued: int | None) -> None:
-        start, stop = (onset + round(s * self._front.rate_hz) for s in (self.start_s, duration_s))
-        self._front.note_flicker(start, stop, flicker, cued)
-
-    def _commanded(
-        self,
-        onset_s: float,
-        flicker: Flicker,
-        adapt: bool,
-        target: int,
-        offset_s: float,
-        window_s: float,
-    ) -> None:
-        """The learning is left until the response's end has arrived."""
-        selected = Selected(onset_s, flicker, target, offset_s, window_s + _WHOLE_FOR_S)
-        self._lessons.append(partial(self._take_selection, selected, adapt))
-
-    def _take_lessons(self) -> None:
-        while self._lessons and self._lessons[0]():
-            self._lessons.popleft()
-
-    def _take_rest(self, start_s: float, duration_s: float) -> bool:
-        start = self._front.index_at(start_s)
-        if start is None or (rest := self._front.window(start, 0.0, duration_s)) is None:
-            return False
-        if rest.seconds >= SHORTEST_WINDOW_S:
-            self._front.anchor(rest)
-        return True
-
-    def _take_trial(
-        self, onset_s: float, duration_s: float, flicker: Flicker, cued: int | None
-    ) -> bool:
-        onset = self._front.index_at(onset_s)
-        if onset is None or (trials := self.trials(onset_s, duration_s, flicker, cued)) is None:
-            return False
-        if cued is not None:
-            if trials and self._model.trials:  # today's trials must line up with an earlier day's
-                self._follow(onset, trials[0].window, flicker, cued)
-            self._note(onset, duration_s, flicker, cued)
-        for trial in trials:
-            self._add(trial)
-        return True
-
-    def _take_selection(self, selected: Selected, adapt: bool) -> bool:
-        onset = self._front.index_at(selected.onset_s)
-        if onset is None or (window := self._window_of(selected)) is None:
-            return False
-        if adapt:
-            self._follow(onset, window, selected.flicker, None)
-        end_s = self.start_s + selected.offset_s + selected.window_s + _FADED_AFTER_S - _WHOLE_FOR_S
-        self._note(onset, end_s, selected.flicker, selected.target)
-        self._lingering = end_s, selected
-        if adapt and self._model.name == DEFAULT_DECODER:
-            self._selections.add(
-                selected.onset_s, Epoch(window, selected.flicker, selected.target, inferred=True)
-            )
-            for trial in self._selections.trusted() if self._delay.is_settled else ():
-                self._add(trial)
-        return True
-
-    def _note_lingering(self, next_onset_s: float) -> bool:
-        """Keep what may be the rest of the last command's response out of the background."""
-        if self._lingering:
-            (end_s, selected), self._lingering = self._lingering, None
-            until_s = min(next_onset_s - selected.onset_s, end_s + _LINGERING_S)
-            start, stop = (round(s * self._front.rate_hz) for s in (end_s, until_s))
-            if stop > start + 1 and (onset := self._front.index_at(selected.onset_s)) is not None:
-                self._front.note_flicker(
-                    onset + start + 1, onset + stop, selected.flicker, selected.target
-                )
-        return True
-
-    def _window_of(self, selected: Selected) -> Window | None:
-        locked = selected.flicker.phase_locked
-        return self._window(selected.onset_s, selected.offset_s, selected.window_s, locked)
-
-    def _follow(self, onset: int, window: Window, flicker: Flicker, cued: int | None) -> None:
-        """Revise the delay. Without a cue every target counts, lest a slip confirm itself."""
-        if not (self._decoder.trials and flicker.phase_locked):
-            return
-        background = self._front.background(onset, window, self._decoder.background)
-        found = self._decoder.entropy_drop.features(window, background, flicker, delay=self._delay)
-        if found and found.by_shift is not None:
-            by_shift = found.by_shift if cued is None else found.by_shift[[cued]]
-            self._delay = self._delay.after(np.logaddexp.reduce(by_shift) - np.log(len(by_shift)))
-
-    def _add(self, trial: Epoch) -> None:
-        """Learn from a trial, as if it had had the calibration's delay."""
-        if self._decoder is self._model.decoder:  # which others may be using
-            self._decoder = replace(self._model).decoder
-        first = trial.window.first - round(self._delay.shift_s * trial.window.rate_hz)
-        self._decoder.add(replace(trial, window=replace(trial.window, first=first)))

@@ -1,11 +1,13 @@
 """From a source's chunks to filtered windows, and the background that came before them."""
 
+from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
 
 from bci_online.arrays import FloatArray
 from bci_online.decoding.entropy_drop.background import SEGMENT_S, Background, Flickering, Segment
+from bci_online.decoding.entropy_drop.templates import LOCKED_S
 from bci_online.decoding.epochs import Window, harmonics_hz, highest_hz, lead_samples
 from bci_online.decoding.flicker import Flicker
 from bci_online.errors import UserError
@@ -131,7 +133,21 @@ class FrontEnd:
             padded = np.zeros_like(padded)
         return Window(padded, self.rate_hz, first)
 
-    def unbroken(self, onset: int, window: Window) -> bool:
+    def after(
+        self, onset_s: float, start_s: float, offset_s: float, length_s: float, phase_matters: bool
+    ) -> Window | None:
+        """The window from ``start_s`` + ``offset_s`` after an onset; None until it has arrived.
+
+        Where its phase matters, it says whether samples were lost since the onset.
+        """
+        if (onset := self.index_at(onset_s)) is None:
+            return None
+        window = self.window(onset, start_s + offset_s, length_s)
+        if window is not None and phase_matters and offset_s < LOCKED_S:
+            return replace(window, unbroken=self._unbroken(onset, window))
+        return window
+
+    def _unbroken(self, onset: int, window: Window) -> bool:
         """Whether no sample was lost between an onset and the end of its window."""
         factor, stop = self._filter.factor, onset + window.first + len(window)
         if stop <= onset:
