@@ -117,7 +117,7 @@ def use(
         study = study.model_copy(update={"use": file.study.use, "triggers": file.study.triggers})
     for part in session.parts[:1]:  # these refuse before any wait
         request.plan(session.study.arm(course.chosen_arm), part.display, course.chosen)
-        request.background(session)
+        request.context(session)
     if (left_s := allowance_s(session)) is not None and left_s < SHORTEST_FLICKER_S:
         raise UserError(
             f"Today's flicker in free use has reached max_use_s = {study.limits.max_use_s:g}. "

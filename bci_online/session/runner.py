@@ -82,7 +82,7 @@ def run(
             if use and course.chosen:
                 planned = use.plan(study.arm(course.chosen_arm), steps.display, course.chosen)
                 allowed = planned.model_copy(update={"allowance_s": allowance_s(session)})
-                use_freely(experiment, allowed, use.background(session))
+                use_freely(experiment, allowed, use.context(session))
 
         return parts.carry_out(rig, work, study.text.finished)
 

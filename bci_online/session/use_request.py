@@ -14,7 +14,7 @@ from bci_online.session.events import Point, Use
 from bci_online.session.log.folder import LOG, WORDS, Session, load_session
 from bci_online.session.log.uses import flicker_in_use_s
 from bci_online.session.protocol import keyboard
-from bci_online.session.protocol.free_use import Background
+from bci_online.session.protocol.free_use import UseContext
 from bci_online.speller.word_list import read_words
 from stimuli import Display
 
@@ -44,7 +44,7 @@ class UseRequest:
             table=self.table,
         )
 
-    def background(self, session: Session) -> Background:
+    def context(self, session: Session) -> UseContext:
         """The session's log and words, and a new file in it for the text."""
         stored = [path for path in [session.folder / WORDS] if path.is_file()]
         lists = [read_words(path) for path in (*stored, *self.word_lists) if self.speller]
@@ -53,7 +53,7 @@ class UseRequest:
             mean = sum(own.values()) / len(own)
             words |= {word: count / mean for word, count in own.items()}
         paths = (session.folder / f"spelt-{number}.txt" for number in itertools.count(1))
-        return Background(session.events, words, next(p for p in paths if not p.exists()))
+        return UseContext(session.events, words, next(p for p in paths if not p.exists()))
 
 
 def allowed_use_s(session: Session) -> float:

@@ -62,18 +62,14 @@ class Predictor:
         tokens = tokens_of(text[: len(text) - len(draft.begun)])
         chances, span = model.following(tokens), model.starting(begun)
         chances[span] /= chances[: -len(MARKS)].sum() or 1
-        earlier = {text[: len(text) - back] for back in range(1, len(begun) + 1)}
-        self._passed = {before: self._passed[before] for before in earlier & self._passed.keys()}
-        for word in {word for words in self._passed.values() for word in words} - {begun}:
-            chances[model.numbers[word]] *= _OVERLOOKED
-        words = self._passed[text] = self._placed(self._likeliest(chances, span, begun))
-        shown = tuple(word.translate(self._case) for word in words)
-        taken = {w: chances[model.numbers[w.lower()]] * (1 - _OVERLOOKED) for w in words}
-        chances[[model.numbers[word] for word in words]] *= _OVERLOOKED
+        words = self._offer(chances, span, text, begun)
+        offered = [model.numbers[word] for word in words]
+        taken = iter(chances[offered] * (1 - _OVERLOOKED))
+        chances[offered] *= _OVERLOOKED
         letters = self._letters(chances, span, tokens, begun, closed=draft.owes_space)
+        shown = tuple(word.translate(self._case) for word in words)
         keys = page(self._names, shown)
-        offers = iter(taken.values())
-        found = [next(offers, 0) if k.action == "word" else letters[k.text.lower()] for k in keys]
+        found = [next(taken, 0) if k.action == "word" else letters[k.text.lower()] for k in keys]
         even = np.array([key.action == "type" for key in keys], float)
         weighed = np.array(found) + even * _UNKNOWN * _PER_LETTER ** (len(begun) + 1)
         self._expected = weighed / (weighed.sum() or 1), even / (even.sum() or 1)
@@ -86,6 +82,15 @@ class Predictor:
             language, chance = (float(each[key]) for each in self._expected)
             if whole := self._trust * language + (1 - self._trust) * chance:
                 self._trust = min(max(self._trust * language / whole, _LEAST_TRUST), _MOST_TRUST)
+
+    def _offer(self, chances: FloatArray, span: slice, text: str, begun: str) -> tuple[str, ...]:
+        """The completions. Those passed over earlier in this word have their ``chances`` cut."""
+        earlier = {text[: len(text) - back] for back in range(1, len(begun) + 1)}
+        self._passed = {before: self._passed[before] for before in earlier & self._passed.keys()}
+        for word in {word for words in self._passed.values() for word in words} - {begun}:
+            chances[self.model.numbers[word]] *= _OVERLOOKED
+        self._passed[text] = self._placed(self._likeliest(chances, span, begun))
+        return self._passed[text]
 
     def _likeliest(self, chances: FloatArray, span: slice, begun: str) -> tuple[str, ...]:
         count = min(len(self._slots) + 1, span.stop - span.start)

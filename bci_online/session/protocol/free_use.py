@@ -22,7 +22,7 @@ _DELETING = ("backspace", "delete word")
 
 
 @dataclass(frozen=True)
-class Background:
+class UseContext:
     """What free use starts from: the ``earlier`` log, the user's ``words``, a file for the text."""
 
     earlier: Sequence[Entry] = ()
@@ -30,12 +30,12 @@ class Background:
     text_file: Path | None = None
 
 
-def use_freely(experiment: Experiment, use: Use, background: Background) -> None:
+def use_freely(experiment: Experiment, use: Use, context: UseContext) -> None:
     """Selections until the text is copied, enough are made, or the flicker limit is reached."""
     course, study = experiment.course, experiment.study.arm(experiment.course.chosen_arm)
-    typist, turn = _Typist(use, background), Turn(study, use)
+    typist, turn = _Typist(use, context), Turn(study, use)
     turn = replace(turn, forecast=typist.foresee(None, turn.draft), foresee=typist.foresee)
-    pause, goal = _pause_of(use, background), use.copy_text or " ".join(_copied_labels(use))
+    pause, goal = _pause_of(use, context), use.copy_text or " ".join(_copied_labels(use))
     experiment.commit(use)
     tries_left = 3 * len(use.copy_text or use.copy_keys) + 10 if goal else math.inf
     made, stretch_s, block = 0, None, course.next_block
@@ -78,12 +78,12 @@ def use_freely(experiment: Experiment, use: Use, background: Background) -> None
 class _Typist:
     """The speller's language model and text file. Neither sees a cue, or the text to copy."""
 
-    def __init__(self, use: Use, background: Background) -> None:
-        self._transcript = Transcript(background.text_file if use.speller else None)
+    def __init__(self, use: Use, context: UseContext) -> None:
+        self._transcript = Transcript(context.text_file if use.speller else None)
         self._predictor, self._learnt = None, 0
         if use.speller:
-            self._predictor = Predictor(use.labels, use.language, background.words, use.more)
-            spells = spells_of_use(background.earlier)
+            self._predictor = Predictor(use.labels, use.language, context.words, use.more)
+            spells = spells_of_use(context.earlier)
             free = (said_in(own) for was, own in spells if was.speller and not was.copying)
             self._predictor.model.learn("\n".join(free))
 
@@ -103,9 +103,9 @@ class _Typist:
             self._learnt = len(said)
 
 
-def _pause_of(use: Use, background: Background) -> Pause:
+def _pause_of(use: Use, context: UseContext) -> Pause:
     """A pause that adapts starts from where it last stood."""
-    earlier = (e.pause_s for e in reversed(background.earlier) if isinstance(e, Selection))
+    earlier = (e.pause_s for e in reversed(context.earlier) if isinstance(e, Selection))
     return Pause(use.pause_s or next(earlier, None) or FIRST_PAUSE_S, adapts=not use.pause_s)
 
 
