@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-import re
 from dataclasses import dataclass
 from datetime import date
 from pathlib import Path
@@ -66,12 +65,13 @@ def allowance_s(session: Session) -> float | None:
     """The flicker that is left for this person's free use today, if it has its own allowance."""
     if (most_s := session.study.limits.max_use_s) is None:
         return None
-    today, folder = date.today(), session.folder.resolve()
-    theirs = re.compile(rf"{re.escape(session.person)}(-day\d+)?", re.IGNORECASE).fullmatch
-    used_s = allowed_use_s(session)
-    for log in folder.parent.glob(f"*/{LOG}"):
+    today, sessions = date.today(), [session]
+    for log in session.folder.resolve().parent.glob(f"[!.]*/{LOG}"):
         with contextlib.suppress(UserError, OSError):
-            other = log.parent != folder and theirs(log.parent.name)
+            other = not log.parent.samefile(session.folder)
             if other and date.fromtimestamp(log.stat().st_mtime) == today:
-                used_s += flicker_in_use_s(load_session(log.parent).events, today)
-    return max(0.0, most_s - used_s)
+                sessions.append(load_session(log.parent))
+    # A copy of a session shares its earlier entries, which count once.
+    theirs = (e for own in sessions if own.person == session.person for e in own.events)
+    events = {(event.at, type(event)): event for event in theirs}.values()
+    return max(0.0, most_s - flicker_in_use_s(sorted(events, key=lambda event: event.at), today))

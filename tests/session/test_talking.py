@@ -16,7 +16,7 @@ from bci_online.session.operator import Controls
 from bci_online.session.protocol.pause import Pause
 from bci_online.session.replay import recompute
 from bci_online.session.runner import Operator
-from bci_online.session.use_request import UseRequest
+from bci_online.session.use_request import UseRequest, allowance_s
 from bci_online.views.voice import Voice
 from benchmarks.lab import write_study
 from benchmarks.search.people import Unhurried
@@ -117,6 +117,14 @@ def test_free_use_has_its_own_allowance_for_the_day_and_for_the_person(folder, f
     for same_person in (folder, shutil.copytree(finished, folder.with_name("virtual-0-day2"))):
         with pytest.raises(UserError, match="reached max_use_s = 100"):
             live.use(same_person, UseRequest(), PROMPTS, stream=None, screen=None)
+
+
+def test_use_in_a_renamed_copy_counts_for_the_person_and_a_backup_counts_nothing(folder):
+    copy = resume(shutil.copytree(folder, folder.with_name("again")), use=UseRequest(copy="1 2"))
+    shutil.copytree(copy.folder, folder.with_name("virtual-0-day2"))
+    used_s = sum(selection.shown.flicker_s for selection in copy.all(Selection))
+    assert allowance_s(load_session(folder)) == pytest.approx(100 - used_s)
+    assert used_s > 1
 
 
 def test_a_labs_own_limit_on_a_sitting_still_covers_free_use(tmp_path):
