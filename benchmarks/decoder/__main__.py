@@ -88,7 +88,7 @@ def main() -> None:
     """Print the tables asked for, or all."""
     tables = {"accuracy": accuracy, "ablation": ablation.table}
     tables |= {"stopping": stopping, "paced": self_paced, "rest": resting.table}
-    tables |= {"few": few_channels.table, "drift": drift.table}
+    tables |= {"few": few_channels.table, "drift": drift.table, "lasting": drift.lasting}
     tables |= {"network": ablation.network_table}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=tables, nargs="+", default=tables)
