@@ -19,7 +19,7 @@ from bci_online.jobs import workers
 from bci_online.states.caps import importance
 from bci_online.states.dataset import Example
 from bci_online.states.evaluation import COMPARED, evaluate, retrained_permutation
-from bci_online.states.folds import group_folds, split
+from bci_online.states.folds import Fold, group_folds, split
 from bci_online.states.maps import draw_importance
 from bci_online.states.method import Method
 from bci_online.states.names import Kind
@@ -105,6 +105,22 @@ def variants(examples: list[Example]) -> None:
         row(name, *(scores.mean for scores in results.values()))
 
 
+def few(examples: list[Example]) -> None:
+    """Trained on a few people, drawn six times, and tested on all the others."""
+    head("People to learn from", "dbn", "logistic", "dbn, `--no-fluctuations`")
+    groups, random = np.array([example.group for example in examples]), np.random.default_rng(0)
+    for count in (2, 5, 10):
+        drawn = (np.isin(groups, random.choice(np.unique(groups), count, False)) for _ in range(6))
+        scores = []
+        for own in drawn:
+            train, test = (tuple(np.flatnonzero(side).tolist()) for side in (own, ~own))
+            folds, plain = [Fold("the others", train, test)], Method(fluctuations=False)
+            usual = evaluate(examples, folds, (Kind.DBN, Kind.LOGISTIC), Method())
+            found = *usual.values(), *evaluate(examples, folds, (Kind.DBN,), plain).values()
+            scores.append([one.mean for one in found])
+        row(str(count), *np.mean(scores, axis=0))
+
+
 def paper(examples: list[Example]) -> None:
     """The paper's network on the paper's features, in six folds."""
     plain = Method(normalise=False, fluctuations=False)
@@ -146,7 +162,7 @@ def maps(examples: list[Example], path: Path) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (classifiers, variants, paper, own, chance)}
+    parts = {part.__name__: part for part in (classifiers, variants, few, paper, own, chance)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(parts)}; by default all")
     parser.add_argument("--jobs", type=int, default=1)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bci_online.session.events import Closed, Entry
+from bci_online.session.events import Closed, Entry, Use
 from bci_online.session.operator import Controls, Offer
 from bci_online.streams.signal import Chunk
 from bci_online.views.console import Console
@@ -72,6 +72,12 @@ def test_a_rest_counts_down_by_the_eeg_and_a_pause_does_not_use_up_the_time_left
     watched.console.outlook(120, 10)
     views = [watched.view(eeg(1, 5)), watched.view(eeg(5, 15))]
     assert [(view["rest_s"], view["left"]) for view in views] == [(6, "1:56"), (0, "1:50")]
+
+
+def test_free_use_shows_what_is_left_of_todays_flicker(watched):
+    keys = {"speller": False, "labels": [*"abcd"], "changes": [], "copy_keys": []}
+    view = watched.view(Use(interface=BEST, max_selections=None, allowance_s=900, **keys))
+    assert (view["exposure"], view["exposure_share"]) == ("15:00 left today", 0.75)
 
 
 def test_a_fault_and_the_end_are_shown_with_their_cause_unless_they_are_an_earlier_runs(watched):

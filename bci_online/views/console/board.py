@@ -51,12 +51,13 @@ class Board(BaseBoard):
 
     def _times(self, journal: Journal) -> dict[str, Any]:
         limit_s = self._study.limits.max_total_s
-        exposure_s, remark = journal.course.exposure_s, ""
+        exposure_s = journal.course.exposure_s
+        text = f"{clock_text(exposure_s)} of {clock_text(limit_s)}"
         if journal.use_left_s is not None and (most_s := self._study.limits.max_use_s):
             exposure_s, limit_s = most_s - journal.use_left_s, most_s
-            remark = f", {clock_text(journal.use_left_s)} left today"
+            text = f"{clock_text(journal.use_left_s)} left today"
         return self._countdown(over=bool(journal.course.calibration)) | {
-            "exposure": f"{clock_text(exposure_s)} of {clock_text(limit_s)}{remark}",
+            "exposure": text,
             "exposure_share": exposure_s / limit_s,
         }
 

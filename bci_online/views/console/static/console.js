@@ -79,6 +79,7 @@ function showEvidence({ frequencies_hz, probabilities, current, text }) {
     well.firstChild.style.height = percent(belief ?? 0);
     const crowded = bars.length > 6 && !current?.labels.length && target % Math.ceil(bars.length / 6);
     label.textContent = crowded ? "" : name(target);
+    label.classList.toggle("long", bars.length > 12 && (current?.labels[target]?.length ?? 0) > 1);
   });
   const best = probabilities.indexOf(Math.max(...probabilities));
   const verdict = best < 0 ? "waiting for flicker" : `most for ${name(best)}`;
