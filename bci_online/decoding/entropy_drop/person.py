@@ -13,6 +13,8 @@ from bci_online.decoding.entropy_drop.templates import LOCKED_S, Stretch, Templa
 from bci_online.decoding.epochs import Epoch, Window, harmonics_hz
 from bci_online.decoding.flicker import Flicker
 
+# A shorter selection counts for less: much of it is the fading response to the one before.
+_WHOLE_SELECTION_S = 2.0
 _EVIDENCE_ROUNDS = 6
 
 
@@ -103,6 +105,8 @@ class PersonModel:
             self.patterns.add(whitened / power**0.5, hz, min(1.0, 1 / power))
             if _teaches_phase(trial):
                 weight = 1 / max(power, 0.7)
+                if trial.inferred:
+                    weight *= min(1.0, window.seconds / _WHOLE_SELECTION_S) ** 2
                 key = trial.flicker, trial.cued, window.first, len(window)
                 alike[key].append((weight * whitened, weight))
         if self.templates and alike:
