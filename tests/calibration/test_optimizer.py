@@ -37,7 +37,7 @@ def test_finds_nearly_the_best_in_fifteen_blocks(people, searched):
 
 @pytest.mark.parametrize("kind", ["misleading", "rising", "coupled", "dip"])
 def test_other_kinds_of_people(search, kind):
-    people = [person(seed, kind) for seed in range(2000, 2005)]
+    people = [person(seed, kind) for seed in range(2000, 2012)]
     assert mean_share(people, [search(someone) for someone in people]) > 0.8
 
 
