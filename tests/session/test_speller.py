@@ -25,7 +25,7 @@ from benchmarks.lab import logged, running, wait_for, write_study
 from tests.session.cast import CLEAR, STRONG, Person
 
 STUDY = demo_study().study
-SENTENCE = "SPELL 42."
+SENTENCE = "SPELL 42 ZEBUS, 7 OKAPIS AND A QUAGGA."  # long enough that one slip is under 5%
 CALIBRATED = {
     "factors": {"frequency_hz": {"range": [15, 18]}, "colour": {"fixed": 255}},
     "protocol": {"background_s": 20, "trials": 8, "flicker_s": 4, "calibration_trials": 16},
@@ -132,7 +132,10 @@ def test_free_use_has_the_studys_labels_its_rests_and_a_rate_with_every_pause_co
 @pytest.mark.timeout(400)
 def test_speller_copies_a_sentence_through_lsl_and_is_silent_while_looking_away(simulate):
     folder = simulate(
-        person=VirtualPerson(0, traits=CLEAR), use_table={"timeout_s": 6}, **CALIBRATED
+        person=VirtualPerson(0, traits=CLEAR),
+        use_table={"timeout_s": 6},
+        targets={"step_hz": 2.4},
+        **CALIBRATED,
     ).folder
     use = "use", folder, "--speller", "--photosensitive", "no", "--no-console", "--json"
     with running("simulate", "--strength", 5), ThreadPoolExecutor(1) as program:
